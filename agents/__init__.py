@@ -1,0 +1,1 @@
+"""Controllers, their tuning and training, and policy files."""

@@ -1,0 +1,1 @@
+"""Experiments, over shared runs, metrics and reports."""

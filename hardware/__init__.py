@@ -1,0 +1,1 @@
+"""The flight supervisor, and an adapter and an emulator for each target."""
