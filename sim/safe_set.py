@@ -1,0 +1,72 @@
+"""Where a vehicle may be."""
+
+import itertools
+import math
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from .errors import InputError
+from .settings import Settings, Triple
+
+
+class Sphere(Settings):
+    centre_m: Triple
+    radius_m: PositiveFloat
+
+
+class Cylinder(Settings):
+    """Upright, from floor to ceiling."""
+
+    centre_m: tuple[float, float]
+    radius_m: PositiveFloat
+
+
+class SafeSet(Settings):
+    """Limits on the centre of mass and the tilt. Add the vehicle's radius to a keep-out's."""
+
+    floor_m: NonNegativeFloat = 0.3
+    ceiling_m: PositiveFloat = 2.0
+    fence_m: tuple[PositiveFloat, PositiveFloat] = (2.0, 2.0)
+    """The largest distance from the origin along x, and along y."""
+    max_tilt_deg: Annotated[float, Field(gt=0, lt=90)] = 60.0
+    spheres: Annotated[tuple[Sphere, ...], Field(max_length=64)] = ()
+    cylinders: Annotated[tuple[Cylinder, ...], Field(max_length=64)] = ()
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.floor_m >= self.ceiling_m:
+            raise ValueError(
+                f"the safe set is empty: floor_m = {self.floor_m:g} is not below "
+                f"ceiling_m = {self.ceiling_m:g}"
+            )
+        x, y = self.fence_m
+        spans = ((-x, x), (-y, y), (self.floor_m, self.ceiling_m))
+        grid = itertools.product(*(np.linspace(*span, 21)[1:-1].tolist() for span in spans))
+        if not any(self.clearance_m((x, y, z)) > 0 for x, y, z in grid):
+            raise ValueError("the safe set is empty: the keep-outs fill it")
+        return self
+
+    def clearance_m(self, position_world: Triple) -> float:
+        """The distance to the nearest limit; negative outside the set."""
+        x, y, z = position_world
+        return min(
+            z - self.floor_m,
+            self.ceiling_m - z,
+            self.fence_m[0] - abs(x),
+            self.fence_m[1] - abs(y),
+            *(math.dist((x, y, z), ball.centre_m) - ball.radius_m for ball in self.spheres),
+            *(math.dist((x, y), post.centre_m) - post.radius_m for post in self.cylinders),
+        )
+
+    def check_target(self, target_world: Triple) -> None:
+        if len(target_world) != 3 or not all(map(math.isfinite, target_world)):
+            raise InputError(f"a target is three finite numbers in metres, got {target_world}")
+        if self.clearance_m(target_world) <= 0:
+            where = ", ".join(f"{value:g}" for value in target_world)
+            raise InputError(
+                f"the target ({where}) m is outside the safe set: height {self.floor_m:g} to "
+                f"{self.ceiling_m:g} m, within {self.fence_m[0]:g} m in x and "
+                f"{self.fence_m[1]:g} m in y, and clear of the keep-outs"
+            )

@@ -1,0 +1,1 @@
+"""The two tasks: their settings, observations and rewards."""

@@ -1,0 +1,1 @@
+"""Wind: its settings, its compiled model, and records of real wind."""
