@@ -1,0 +1,93 @@
+"""Estimates wind, thrust and torque errors from what a real vehicle measures.
+
+The nominal model predicts the accelerometer. Rotors push only along body z, so a surprise in the
+rotor plane is drag, and moves the wind estimate; one along z moves the thrust estimate.
+"""
+
+from .actions import setpoint_of
+from .autopilot import (
+    ATTITUDE,
+    MOTORS,
+    accelerate_target,
+    angle_boost,
+    rates_to_arrive,
+)
+from .dynamics import angular_acceleration, lag_factors, spin_rotors, wrench_body
+from .onboard import Avionics, Onboard
+from .rotations import rotate, turn_between, turned
+from .simd import Vec4, clip, dot, inline, maximum, minimum, norm, shortened, sqrt, total, vec
+from .vehicle import GRAVITY_MPS2
+
+_STRONGEST_WIND_MPS = 40.0
+_LEAST_DRAG_SLOPE_PER_S = 0.15
+_THRUST_TIME_FACTOR = 4.0  # thrust errors change slowly, and rotor lag errors disturb them
+
+
+@inline
+def action_in_force(avionics: Avionics, onboard: Onboard, periods_ago: float) -> Vec4:
+    """The mean action over a period that starts this long before the newest one was sent."""
+    whole = int(periods_ago)
+    newer = onboard.sent[whole]
+    return newer + (onboard.sent[whole + 1] - newer) * (periods_ago - whole)
+
+
+@inline
+def _follow_commands(avionics: Avionics, onboard: Onboard) -> None:
+    """Model the rotors, and the autopilot's target, over the period that has just ended."""
+    actions, body, dt_s = avionics.actions, onboard.body, avionics.period_s
+    action = action_in_force(avionics, onboard, avionics.delay_periods)
+    setpoint = setpoint_of(actions, action, onboard.target_world.xy)
+    commanded = setpoint
+    if actions.mode != MOTORS:
+        shadow = onboard.estimate.autopilot
+        wanted_rates = setpoint.xyz
+        if actions.mode == ATTITUDE:
+            wanted = turned(onboard.heading, setpoint.xyz)
+            wanted_rates = rates_to_arrive(turn_between(shadow.target, wanted))
+        before = shadow.target_rates
+        accelerate_target(shadow, wanted_rates, dt_s)
+        shadow.target = turned(shadow.target, (before + shadow.target_rates) * (dt_s / 4))
+        if actions.mode != ATTITUDE:
+            shadow.target = body.quaternion  # integrated rates alone would drift
+        speed = minimum(actions.hover_speed * sqrt(setpoint.w * angle_boost(body.quaternion)), 1.0)
+        commanded = speed.xxxx
+    spin_rotors(body, commanded, lag_factors(avionics.airframe.motor_lag_s, dt_s))
+
+
+@inline
+def update_estimate(avionics: Avionics, onboard: Onboard) -> None:
+    frame, body, estimate = avionics.airframe, onboard.body, onboard.estimate
+    dt_s = avionics.period_s
+    gain = dt_s / (dt_s + avionics.estimator_time_s)
+    _follow_commands(avionics, onboard)
+
+    per_mass = 1 / frame.mass_kg
+    speeds = body.rotor_speeds
+    thrust_mps2 = dot(frame.max_thrust_n, speeds * speeds) * per_mass
+    measured = onboard.specific_force_body
+    estimate.push_world = rotate(body.quaternion, vec(measured.xy, measured.z - thrust_mps2))
+    estimate.disturbance_world += (estimate.push_world - estimate.disturbance_world) * gain
+
+    force, torque = wrench_body(frame, body, speeds, estimate.wind_world)
+    surprise = measured - force * per_mass
+    airspeed_mps = norm(body.velocity_world - estimate.wind_world)
+    slope = frame.rotor_drag_ns_m.x * total(speeds) + 1.5 * frame.body_drag_kg_m.x * airspeed_mps
+    drag_surprise = rotate(body.quaternion, vec(surprise.xy, 0.0)).xy
+    wind = estimate.wind_world.xy + drag_surprise * (
+        gain / maximum(slope * per_mass, _LEAST_DRAG_SLOPE_PER_S)
+    )
+    estimate.wind_world = vec(shortened(wind, _STRONGEST_WIND_MPS), 0.0)
+
+    lift_surprise = surprise.z - (estimate.thrust_scale - 1) * thrust_mps2
+    step = lift_surprise * thrust_mps2 / maximum(thrust_mps2 * thrust_mps2, GRAVITY_MPS2**2)
+    estimate.thrust_scale = clip(
+        estimate.thrust_scale + step * (gain / _THRUST_TIME_FACTOR), 0.4, 1.6
+    )
+
+    if avionics.actions.mode == MOTORS:
+        modelled = angular_acceleration(frame, body.rates_body, torque)
+        expected = (modelled + estimate.modelled_angular_acceleration) * 0.5
+        seen = (body.rates_body - estimate.previous_rates_body) * (1 / dt_s)
+        estimate.angular_bias_body += (seen - expected - estimate.angular_bias_body) * (gain / 2)
+        estimate.modelled_angular_acceleration = modelled
+        estimate.previous_rates_body = body.rates_body
