@@ -1,0 +1,85 @@
+"""An emulator and its physics, stepped together and logged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...sim.flight_log import FlightLogWriter
+from ...sim.plant import Plant
+from ..rows import state_columns, vector_columns
+
+if TYPE_CHECKING:
+    from ...sim.tasks.settings import Task
+    from ..link import Target
+
+_TRUTH_PERIOD_S = 0.02
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What to emulate. `task` gives the vehicle, its sensors and the wind."""
+
+    target: Target
+    task: Task
+    seed: int = 0
+    truth_path: Path | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How the emulated drone ended up, and what it had against the commands that it got."""
+
+    mode: str
+    on_floor: bool
+    complaints: tuple[str, ...]
+
+
+class World:
+    """Time starts at zero and moves in the emulator's ticks."""
+
+    def __init__(self, scene: Scene) -> None:
+        warm_up = Plant(scene.task, scene.seed)  # compile now, not while a drone is waiting
+        warm_up.advance(0.01)
+        warm_up.measure()
+        self.emulator = scene.target.emulator(scene.task, Plant(scene.task, scene.seed))
+        self._ticks = 0
+        self._ticks_per_row = max(1, round(_TRUTH_PERIOD_S / self.emulator.tick_s))
+        self._truth = None
+        if scene.truth_path is not None:
+            meta = {
+                "task": scene.task.model_dump(mode="json"),
+                "seed": scene.seed,
+                "source": f"{scene.target.name} emulator, true state",
+            }
+            self._truth = FlightLogWriter(scene.truth_path, meta)
+        self.phase = "ground"
+        """The supervisor's phase, which marks the rows on which a rehearsal is judged."""
+
+    @property
+    def now_s(self) -> float:
+        return self._ticks * self.emulator.tick_s
+
+    def run_until(self, time_s: float) -> None:
+        emulator = self.emulator
+        while self.now_s + emulator.tick_s <= time_s + 1e-9:
+            if not emulator.paused:
+                emulator.plant.advance(emulator.tick_s)
+            self._ticks += 1
+            emulator.serve(self.now_s)
+            if self._truth and self.phase != "ground" and self._ticks % self._ticks_per_row == 0:
+                self._truth.append(
+                    {"t_s": self.now_s}
+                    | state_columns(emulator.plant.truth())
+                    | vector_columns("wind_{}_mps", emulator.plant.wind_world)
+                    | {"phase": self.phase, "mode": emulator.mode()}
+                )
+
+    def close(self) -> Verdict:
+        emulator = self.emulator
+        verdict = Verdict(emulator.mode(), emulator.plant.on_floor, tuple(emulator.complaints))
+        emulator.close()
+        if self._truth:
+            self._truth.close()
+        return verdict

@@ -1,0 +1,32 @@
+"""Turning states into the columns of a flight log."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..sim.signals import Measurement
+
+Row = dict[str, Any]
+
+
+@cache
+def _names(pattern: str, axes: str) -> tuple[str, ...]:
+    return tuple(pattern.format(axis) for axis in axes)
+
+
+def vector_columns(pattern: str, values: Iterable[float], axes: str = "xyz") -> Row:
+    """Name each value by putting its axis into `pattern`."""
+    return dict(zip(_names(pattern, axes), map(float, values), strict=False))
+
+
+def state_columns(state: Measurement) -> Row:
+    return (
+        vector_columns("{}_m", state.position_world)
+        | vector_columns("v{}_mps", state.velocity_world)
+        | vector_columns("q{}", state.quaternion, "xyzw")
+        | vector_columns("{}_rad_s", state.rates_body, "pqr")
+        | vector_columns("a{}_mps2", state.specific_force_body)
+    )
