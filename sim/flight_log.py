@@ -190,7 +190,7 @@ def parse_columns(text: str) -> dict[str, NDArray[Any]]:
     width = max(index for index, name in enumerate(names) if name) + 1
     rows, lines = [], []
     for cells in reader:
-        if not any(cell.strip() for cell in cells) or cells == titles or cells[0].startswith("#"):
+        if not any(cell.strip() for cell in cells) or cells == titles or cells[0].startswith("# "):
             continue
         line = lines_above + reader.line_num
         if len(cells) < width and table.tell() == len(text) - header.start() and text[-1] != "\n":
