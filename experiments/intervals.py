@@ -63,14 +63,16 @@ def paired_difference(first: ArrayLike, second: ArrayLike) -> Interval:
 def paired_ratio(first: ArrayLike, second: ArrayLike) -> Interval:
     """The geometric mean of `first / second`, for paired positive values."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        logs = paired_difference(np.log(np.asarray(first, float)), np.log(np.asarray(second, float)))
+        logs = paired_difference(
+            np.log(np.asarray(first, float)), np.log(np.asarray(second, float))
+        )
     with np.errstate(over="ignore"):
         mean, low, high = (float(value) for value in np.exp(logs[:3]))
     return Interval(mean, low, high, logs.samples)
 
 
 def rate_upper_bound(events: int, trials: int) -> float:
-    """The exact (Clopper-Pearson) one-sided bound on a probability: near 3 / trials for 0 events."""
+    """The exact one-sided (Clopper-Pearson) bound on a probability: 3 / trials for no event."""
     if events >= trials:
         return 1.0
     return float(special.betaincinv(events + 1, trials - events, CONFIDENCE))

@@ -61,7 +61,9 @@ def legend(figure: Figure) -> None:
     if handles:
         columns = len(handles) if len(handles) <= 6 else 4
         place: Any = "outside lower center"
-        figure.legend(handles.values(), handles, loc=place, ncols=columns, frameon=False, fontsize=9)
+        figure.legend(
+            handles.values(), handles, loc=place, ncols=columns, frameon=False, fontsize=9
+        )
 
 
 def plot_band(axes: Axes, x: ArrayLike, samples: ArrayLike, label: str, **style: Any) -> None:

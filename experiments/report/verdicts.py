@@ -41,7 +41,9 @@ def lower_than(claim: str, first: ArrayLike, second: ArrayLike, unit: str = "") 
     """Judge `first < second` on paired samples: it takes an interval that excludes zero."""
     difference = paired_difference(first, second)
     ours, theirs = mean_interval(first).mean, mean_interval(second).mean
-    means = [("no value" if math.isnan(m) else f"{m:{_spec(m)}} {unit}".strip()) for m in (ours, theirs)]
+    means = [
+        ("no value" if math.isnan(m) else f"{m:{_spec(m)}} {unit}".strip()) for m in (ours, theirs)
+    ]
     measured = " against ".join(means)
     if difference.samples:
         measured += f"; difference {difference:+{_spec(difference.mean)}}"
