@@ -3,12 +3,14 @@
 import math
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from .settings import Settings
 
 GRAVITY_MPS2 = 9.80665
 AIR_DENSITY_KG_M3 = 1.225
+RAD_S_PER_RPM = math.pi / 30
 
 _Pair = tuple[float, float]
 
@@ -62,5 +64,31 @@ class Vehicle(Settings):
             raise ValueError(
                 f"{self.name} cannot hover: four rotors of max_thrust_n = {self.max_thrust_n:g} "
                 f"lift {self.thrust_to_weight:.0%} of mass_kg = {self.mass_kg:g}"
+            )
+        if sorted(self.rotor_yaw_signs) != [-1, -1, 1, 1]:
+            raise ValueError(f"rotor_yaw_signs needs two 1 and two -1, got {self.rotor_yaw_signs}")
+        # The share of the weight that each rotor carries when the torques cancel.
+        x, y = np.transpose(self.rotor_positions_m) / (self.arm_m or 1)
+        balance = np.array([np.ones(4), x, y, self.rotor_yaw_signs])
+        if abs(np.linalg.det(balance)) < 0.1:
+            raise ValueError(
+                "rotor_positions_m and rotor_yaw_signs leave an axis with no control: "
+                "the rotors must surround the centre, and neighbours must turn opposite ways"
+            )
+        shares = np.linalg.solve(balance, [1, 0, 0, 0])
+        if shares.min() <= 0 or 4 * shares.max() >= self.thrust_to_weight:
+            raise ValueError(
+                f"{self.name} cannot hover level: rotor_positions_m is too far off the centre "
+                f"of mass for max_thrust_n = {self.max_thrust_n:g}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _is_a_rigid_body(self) -> Self:
+        # Measured inertias of flat frames overshoot the bound a little.
+        if max(self.inertia_kg_m2) > 1.25 * (sum(self.inertia_kg_m2) - max(self.inertia_kg_m2)):
+            raise ValueError(
+                f"no body has inertia_kg_m2 = {self.inertia_kg_m2}: "
+                "one moment cannot exceed the sum of the other two"
             )
         return self
