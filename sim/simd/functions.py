@@ -8,6 +8,7 @@ from .lanes import Lanes, Real, vec
 from .primitives import (
     binary_exponent,
     clip,
+    copysign,
     floor,
     key_to_uniform,
     minimum,
@@ -15,6 +16,7 @@ from .primitives import (
     power_of_two,
     sqrt,
     total,
+    where,
     write_columns,
 )
 
@@ -46,6 +48,16 @@ def cos_turns(turns: Lanes) -> Lanes:
     a2 = a * a
     tail = 1 / 120 - a2 * (1 / 5040 - a2 * (1 / 362880 - a2 * (1 / 39916800)))
     return a * (1 - a2 * (1 / 6 - a2 * tail))
+
+
+@inline
+def atan2(y: Lanes, x: Lanes) -> Lanes:
+    t = y / (sqrt(x * x + y * y) + abs(x) + 1e-30)  # the tangent of half the angle to the x axis
+    t = t / (1 + sqrt(1 + t * t))
+    t2 = t * t
+    tail = 1 / 7 - t2 * (1 / 9 - t2 * (1 / 11 - t2 * (1 / 13)))
+    angle = 4 * t * (1 - t2 * (1 / 3 - t2 * (1 / 5 - t2 * tail)))
+    return where(x < 0, copysign(math.pi, y) - angle, angle)
 
 
 @inline
