@@ -1,0 +1,195 @@
+"""The PyBullet window. It has its own client, which simulates nothing and only draws."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+import numpy as np
+
+from ..errors import WindwardError
+from .captions import OUT_OF_SIGHT, Captions
+from .display import require_display
+from .picture import CAMERA_PITCH_DEG, FLOOR, SKY, Array, Lines, Mesh, Picture
+
+_RAISED = np.array([0.0, 0.0, 1.5])
+"""The scene stands this high, so that its floor hides PyBullet's own grid and axes."""
+_LEVEL = np.array([0.0, 0.0, 0.0, 1.0])
+_PANELS_PX = (500, 140)
+"""How much of the window's width and height PyBullet's panels cover."""
+
+
+class WindowClosed(Exception):
+    """The user closed the window."""
+
+
+@contextmanager
+def _quiet_stdout() -> Iterator[None]:
+    """Keep PyBullet's C code from printing a page about threads and OpenGL."""
+    kept = os.dup(1)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 1)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+def _quaternion(rotation: Array) -> Array:
+    """Return the xyzw quaternion of a rotation matrix."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation
+    products = (
+        np.array(  # four times q q^T, whose largest row is the best-conditioned multiple of q
+            [
+                [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+                [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+                [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+                [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+            ]
+        )
+    )
+    row = products[products.diagonal().argmax()]
+    return np.asarray(row / np.linalg.norm(row))
+
+
+def _each_line(groups: Sequence[Lines]) -> Iterator[tuple[Any, ...]]:
+    """Yield the arguments of `addUserDebugLine`."""
+    for ends, colours, width_px in groups:
+        for (start, end), colour in zip(
+            (ends + _RAISED).tolist(), (colours / 255).tolist(), strict=True
+        ):
+            yield start, end, colour, width_px
+
+
+class Window:
+    """Shows pictures. Any call raises `WindowClosed` once the user has closed it."""
+
+    def __init__(self, backdrop: Sequence[Lines], panels: bool) -> None:
+        require_display()
+        import pybullet
+
+        self._pybullet = pybullet
+        self._panels = panels
+        sky = zip(("red", "green", "blue"), SKY, strict=True)
+        options = " ".join(f"--background_color_{name}={value / 255}" for name, value in sky)
+        try:
+            with _quiet_stdout():
+                self._client = pybullet.connect(
+                    pybullet.GUI, options=f"--width=1280 --height=760 {options}"
+                )
+        except pybullet.error as error:
+            raise WindwardError(f"cannot open the window: {error}") from None
+        self._bodies: dict[Mesh, int] = {}
+        self._line_ids: list[int] = []
+        self._lines_shown = 0
+        self._captions = Captions(self.call, pybullet.GEOM_SPHERE)
+        self._zoom = 1.0
+        self._distances_set_m = deque([1.0], maxlen=8)
+        self._switch(GUI=panels, RGB_BUFFER_PREVIEW=False, DEPTH_BUFFER_PREVIEW=False)
+        self._switch(SEGMENTATION_MARK_PREVIEW=False, MOUSE_PICKING=False, SHADOWS=False)
+        self.call("resetDebugVisualizerCamera", 1, 0, CAMERA_PITCH_DEG, _RAISED)
+        corners = np.array([[(-9, -9, 0), (9, -9, 0), (9, 9, 0), (-9, 9, 0)]]) - (0, 0, 0.01)
+        with self._building():
+            self._move(self._new_body(Mesh(corners, FLOOR)), np.zeros(3), _LEVEL)
+            for line in _each_line(backdrop):
+                self.call("addUserDebugLine", *line)
+
+    def call(self, name: str, *args: Any, **options: Any) -> Any:
+        """Call a PyBullet function on this window's client."""
+        try:
+            return getattr(self._pybullet, name)(*args, **options, physicsClientId=self._client)
+        except self._pybullet.error:
+            if self._pybullet.isConnected(self._client):
+                raise
+            raise WindowClosed from None
+
+    def read_parameter(self, item: int) -> float:
+        """Return a slider's value, or how often a button has been clicked."""
+        return float(self.call("readUserDebugParameter", item))
+
+    def space_pressed(self) -> bool:
+        """Return whether the space bar went down since the last call."""
+        state = self.call("getKeyboardEvents").get(ord(" "), 0)
+        return bool(state & self._pybullet.KEY_WAS_TRIGGERED)
+
+    def show(self, picture: Picture) -> None:
+        lines = list(_each_line(picture.lines))
+        if len(lines) > len(self._line_ids):
+            with self._building():
+                for _ in range(len(lines) - len(self._line_ids) + 100):
+                    self._line_ids.append(self.call("addUserDebugLine", *[OUT_OF_SIGHT] * 2))
+        unused = [(OUT_OF_SIGHT, OUT_OF_SIGHT)] * (self._lines_shown - len(lines))
+        for line_id, line in zip(self._line_ids, [*lines, *unused], strict=False):
+            self.call("addUserDebugLine", *line, replaceItemUniqueId=line_id)
+        self._lines_shown = len(lines)
+        for mesh, position, rotation in picture.solids:
+            if mesh not in self._bodies:
+                self._bodies[mesh] = self._new_body(mesh)
+            self._move(self._bodies[mesh], position, _quaternion(rotation))
+        for mesh in self._bodies.keys() - {solid.mesh for solid in picture.solids}:
+            self._move(self._bodies[mesh], np.array(OUT_OF_SIGHT), _LEVEL)
+        view, focal_px = self._follow(picture)
+        raised = [
+            label._replace(position_world=label.position_world + _RAISED)
+            for label in picture.labels
+        ]
+        self._captions.show(raised, view, focal_px)
+
+    def close(self) -> None:
+        with _quiet_stdout(), suppress(self._pybullet.error):
+            self._pybullet.disconnect(self._client)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self.close()
+        return kind is WindowClosed
+
+    def _switch(self, **flags: bool) -> None:
+        for name, on in flags.items():
+            self.call("configureDebugVisualizer", getattr(self._pybullet, f"COV_ENABLE_{name}"), on)
+
+    @contextmanager
+    def _building(self) -> Iterator[None]:
+        """Stop drawing, because each new item would otherwise wait for a frame."""
+        self._switch(RENDERING=False)
+        yield
+        self._switch(RENDERING=True)
+
+    def _new_body(self, mesh: Mesh) -> int:
+        corners = 4 * np.arange(len(mesh.quads))[:, None] + (0, 1, 2, 0, 2, 3)
+        shape = self.call(
+            "createVisualShape",
+            self._pybullet.GEOM_MESH,
+            vertices=mesh.quads.reshape(-1, 3).tolist(),
+            indices=corners.ravel().tolist(),
+            normals=mesh.normals.repeat(4, axis=0).tolist(),
+            rgbaColor=(*np.divide(mesh.colour, 255), mesh.opacity),
+            specularColor=(0, 0, 0),
+        )
+        return int(self.call("createMultiBody", baseVisualShapeIndex=shape))
+
+    def _move(self, body: int, position_world: Array, quaternion: Array) -> None:
+        self.call("resetBasePositionAndOrientation", body, position_world + _RAISED, quaternion)
+
+    def _follow(self, picture: Picture) -> tuple[Array, float]:
+        """Aim the camera, keeping the angles and the zoom that the user gave it with the mouse.
+
+        Returns its view matrix and its focal length in pixels.
+        """
+        camera = self.call("getDebugVisualizerCamera")
+        width, height, view, projection, *_, yaw_deg, pitch_deg, distance_m, _ = camera
+        # The camera may lag a few pictures behind. Any other distance came from the mouse wheel.
+        if not np.isclose(self._distances_set_m, distance_m, rtol=1e-4).any():
+            self._zoom = min(max(self._zoom * distance_m / self._distances_set_m[-1], 0.2), 30)
+        covered = _PANELS_PX if self._panels else (0, 0)
+        free_px = np.maximum(np.subtract((width, height), covered), 100)
+        focal_px = projection[5] * height / 2
+        distance_m = self._zoom * focal_px * max(2 * np.divide(picture.half_view_m, free_px))
+        self._distances_set_m.append(distance_m)
+        focus = picture.focus_world + _RAISED
+        self.call("resetDebugVisualizerCamera", distance_m, yaw_deg, pitch_deg, focus)
+        return np.reshape(view, (4, 4)).T, focal_px
