@@ -7,7 +7,7 @@ from pydantic import PositiveFloat
 from ..settings import Settings
 
 SpeedUnit = Literal["m/s", "knots", "km/h", "mph", "cm/s", "ft/s"]
-TimeUnit = Literal["s", "ms", "us", "ns", "min", "h"]
+TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d"]
 
 
 class RecordFormat(Settings):

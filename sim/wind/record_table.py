@@ -1,0 +1,158 @@
+"""Finding the table in a logger's or spreadsheet's file, and reading its cells in pieces."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError
+from .record_columns import Column, role_of
+
+_HEAD_CHARS = 200_000
+_HEAD_LINES = 300
+_PIECE_CHARS = 8_000_000
+_DELIMITERS = (";", "\t", "|", ",", " ")  # a comma may also be a decimal mark
+_VALUE = re.compile(r"[-+\u2212]?[.,]?\d[\d.,:/ TZe+-]*( ?[AP]M)?|nan|.*\d:\d\d.*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Where the table is in its file, and what the lines above the data say."""
+
+    path: Path
+    delimiter: str
+    columns: list[Column]
+    above: list[str]
+    """The lines above the first row of data."""
+    first_rows: list[list[str]]
+
+    def pieces(self, as_numbers: Sequence[int], as_text: Sequence[int]) -> Iterator[pd.DataFrame]:
+        """Yield some columns, by index, for rows labelled with their line numbers.
+
+        Column -1 is true where a row has more cells than the header, or was cut off.
+        """
+        width = len(self.columns)
+        # A header of our own makes pandas accept rows of any length.
+        titles = self.delimiter.join(map(str, range(width + 1))) + "\n"
+        skipped = {line + "\n" for line in self.above}  # joined files repeat their header
+        commas = any("," in cell for row in self.first_rows for cell in row)
+        with _open(self.path) as file:
+            for _ in self.above:
+                file.readline()
+            start = len(self.above) + 1
+            while lines := file.readlines(_PIECE_CHARS):
+                rows = {
+                    number: line
+                    for number, line in enumerate(lines, start)
+                    if line not in skipped and not _is_remark(line)
+                }
+                try:
+                    piece = pd.read_csv(
+                        io.BytesIO((titles + "".join(rows.values())).replace("\0", "").encode()),
+                        sep=r"\s+" if self.delimiter == " " else self.delimiter,
+                        usecols=[*as_numbers, *as_text, width],
+                        dtype=dict.fromkeys(map(str, (*as_text, width)), str),
+                        decimal="," if commas and self.delimiter != "," else ".",
+                        index_col=False,
+                        skipinitialspace=True,
+                        skip_blank_lines=False,
+                        low_memory=False,
+                    ).rename(columns=int)
+                except pd.errors.ParserError as error:
+                    raise InputError(f"a quote is left open after line {start}: {error}") from None
+                piece.index = pd.Index(list(rows)[: len(piece)])
+                if len(piece) != len(rows):
+                    raise InputError(f"a quoted cell after line {start} runs over several lines")
+                piece[-1] = piece.pop(width).notna()
+                start += len(lines)
+                is_open = start - 1 in rows and not lines[-1].endswith("\n")
+                if is_open and len(_split(lines[-1], self.delimiter)) < len(self.first_rows[0]):
+                    piece = piece.iloc[:-1]  # the logger stopped in the middle of this line
+                yield piece
+
+
+def find_table(path: Path) -> Table:
+    """Work out the delimiter, the titles and units, and the first row of data."""
+    with _open(path) as file:
+        head = file.read(_HEAD_CHARS)
+    if "\0" in head.lstrip("\0")[:200].rstrip("\0"):
+        raise InputError("not UTF-8 text: save it as CSV in UTF-8")
+    lines = head.split("\n")[:_HEAD_LINES]
+    splits = {mark: [_split(line, mark) for line in lines] for mark in _DELIMITERS}
+    counts = {mark: sum(map(_is_data, rows)) for mark, rows in splits.items()}
+    if not any(counts.values()):
+        raise InputError(f"no rows with two or more numbers in its first {_HEAD_LINES} lines")
+    delimiter = next(mark for mark in _DELIMITERS if 2 * counts[mark] > max(counts.values()))
+    rows = splits[delimiter]
+    data = [index for index, row in enumerate(rows) if _is_data(row)]
+    width = Counter(len(rows[index]) for index in data).most_common(1)[0][0]
+
+    if rows[0][:1] == ["TOA5"] and len(rows) > 4:
+        header: int | None = 1
+        start = 4
+    else:
+        start = next(index for index in data if len(rows[index]) == width)
+        header = _find_header(rows[: data[-1]], start, width)
+        if header is not None:
+            start = next(i for i in range(header + 1, len(rows)) if _holds_values(rows[i]))
+    titles = [] if header is None else rows[header]
+    below = [] if header is None else [row for row in rows[header + 1 : start] if any(row)]
+    units = below[0] if below and len(below[0]) > 1 else []
+    columns = [
+        Column(
+            index,
+            *(row[index].lstrip("#% ") if index < len(row) else "" for row in (titles, units)),
+        )
+        for index in range(len(titles) or width)
+    ]
+    first_rows = [rows[index] for index in data if index >= start]
+    if not first_rows:
+        raise InputError("no rows of data below the header")
+    return Table(path, delimiter, columns, lines[:start], first_rows)
+
+
+def _find_header(rows: list[list[str]], start: int, width: int) -> int | None:
+    """The row that names most roles, or else the top row of the text just above the data."""
+    texts = [index for index, row in enumerate(rows) if any(row) and not _is_data(row)]
+    known = {index: len(set(map(role_of, rows[index][:200])) - {None}) for index in texts}
+    best = max(texts, key=known.__getitem__, default=None)
+    if best is not None and known[best] >= 2:
+        return best
+    header = None
+    for index in reversed(range(start)):
+        if index in texts and len(rows[index]) == width and 2 * sum(map(bool, rows[index])) > width:
+            header = index
+        elif any(rows[index]) or header is not None:
+            break
+    return header
+
+
+def _open(path: Path) -> io.TextIOWrapper:
+    return path.open(encoding="utf-8-sig", errors="replace")
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        line = re.sub(r"\s+", " ", line.lstrip("#%").strip() if line[:1] in "#%" else line.strip())
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in cells]
+
+
+def _is_remark(line: str) -> bool:
+    return line.lstrip(" \t\0")[:1] in ("", "\n", "#", "`", "\x1a") and line[:4] != "#N/A"
+
+
+def _holds_values(row: list[str]) -> bool:
+    return any(_VALUE.fullmatch(cell[:100]) for cell in row) and not row[0].startswith("#")
+
+
+def _is_data(row: list[str]) -> bool:
+    return sum(bool(_VALUE.fullmatch(cell[:100])) for cell in row[:200]) >= 2
