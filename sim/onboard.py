@@ -62,7 +62,7 @@ class Onboard(Struct):
     filter_memory: Vec4
     sent: Annotated[Any, Table(Vec4, HISTORY)]
     """Past actions, newest first; `Avionics.history` of them are kept up."""
-    controller_memory: Annotated[Any, Table(Vec4, 6)]
+    controller_memory: Annotated[Any, Table(Vec4, 8)]
 
 
 class Avionics(Struct):
