@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..sim.actions import action_limit, action_size
+from ..sim.actions import MAX_ANGLES_DEG, MAX_RATES_RAD_S, SPEED_SPAN, action_limit, action_size
 from ..sim.errors import InputError
 from ..sim.files import atomic_path
+from ..sim.tasks.definition import OBSERVATION_LIMIT
+from ..sim.tasks.lookup import definition_of
 from ..sim.tasks.settings import Task, task_from_dict
 from ..sim.wind.settings import BEAUFORT_MPS, Wind
 from .network import Layer
@@ -40,9 +42,19 @@ def describe(task: Task, info: dict[str, Any]) -> dict[str, Any]:
 
 def _interface(task: Task) -> dict[str, Any]:
     """What this release feeds a policy for this task, and what it makes of the answer."""
+    action = {"mode": task.action, "size": action_size(task), "limit": action_limit(task)}
+    rotors = {"rotor_speed_span": min(SPEED_SPAN, action_limit(task))}
+    full_throw: dict[str, dict[str, Any]] = {
+        "climb": {},
+        "motors": rotors,
+        "rates": rotors | {"max_rates_rad_s": MAX_RATES_RAD_S},
+        "attitude": rotors | {"max_angles_deg": MAX_ANGLES_DEG},
+    }
+    features = [feature._asdict() for feature in definition_of(task).features]
     return {
         "control_rate_hz": 1 / task.period_s,
-        "action": {"mode": task.action, "size": action_size(task), "limit": action_limit(task)},
+        "observation": {"features": features, "limit": OBSERVATION_LIMIT},
+        "action": action | full_throw[task.action],
     }
 
 
@@ -131,8 +143,7 @@ def _same(stored: Any, ours: Any) -> bool:
 
 
 def _check_sizes(header: dict[str, Any], layers: list[Layer]) -> None:
-    if len(layers[-1][1]) != header["action"]["size"]:
-        raise InputError(
-            f"the network has {len(layers[-1][1])} outputs, and its task takes "
-            f"{header['action']['size']}"
-        )
+    network = (layers[0][0].shape[1], len(layers[-1][1]))
+    task = (sum(f["size"] for f in header["observation"]["features"]), header["action"]["size"])
+    if network != task:
+        raise InputError(f"the network's (inputs, outputs) are {network}, and its task's {task}")

@@ -95,6 +95,9 @@ def test_policy_trained_on_a_record_needs_only_its_level_afterwards(tmp_path):
     [
         (lambda header, _: header.update(version=2), "policy format 2"),
         (lambda header, _: header["action"].update(limit=2.0), "another action"),
+        (lambda header, _: header["observation"]["features"].reverse(), "another observation"),
+        (lambda header, _: header["observation"]["features"][0].update(scale=2), "another observ"),
+        (lambda _, arrays: arrays.update(weight_0=np.ones((64, 3))), r"are \(3, 1\)"),
         (lambda header, _: header["task"].update(colour=1), "colour"),
         (lambda header, _: header.pop("task"), "damaged"),
         (lambda _, arrays: arrays.pop("bias_1"), "damaged"),
