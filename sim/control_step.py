@@ -69,7 +69,7 @@ def _draw_vehicle(sim: Simulation, flight: Flight, key: Real) -> None:
 
 
 @subroutine
-def _sense(sim: Simulation, flight: Flight) -> None:
+def sense(sim: Simulation, flight: Flight) -> None:
     key = mix(mix(flight.key, _SENSOR_NOISE), flight.ticks)
     felt = flight.specific_force_body
     measure(sim.sensors, flight.sensors, flight.body, felt, flight.onboard, key)
@@ -101,7 +101,7 @@ def start_episode(sim: Simulation, flight: Flight, block: int, chosen: Mask) -> 
     new.onboard.heading = new.autopilot.reference = flight.onboard.heading
     new.autopilot.target = new.body.quaternion
     new.autopilot.climb_integral = HOVER_CLIMB_INTEGRAL
-    _sense(sim, new)
+    sense(sim, new)
     start_onboard(sim.avionics, new.onboard)
     _perceive(sim, new, block)
     copy_where(chosen, new, flight)
@@ -113,7 +113,9 @@ def _read_action(sim: Simulation, block: int) -> Vec4:
     first = read_column(rows, block, 0)
     if rows.shape[1] == 1:
         return vec(first, 0.0, 0.0, 0.0)
-    rest = vec(read_column(rows, block, 1), read_column(rows, block, 2), read_column(rows, block, 3))
+    rest = vec(
+        read_column(rows, block, 1), read_column(rows, block, 2), read_column(rows, block, 3)
+    )
     return vec(first, rest) * (1 / sim.action_limit)
 
 
@@ -192,7 +194,7 @@ def finish_period(sim: Simulation, flight: Flight, block: int) -> None:
     _add_up(sim, flight, sim.totals[block], reward, ended)
     flight.over |= ended
 
-    _sense(sim, flight)
+    sense(sim, flight)
     _perceive(sim, flight, block)
     if sim.episodes.restart and any_lane(ended):
         write_observation(sim, flight, block, buffers.final_observations)

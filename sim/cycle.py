@@ -4,7 +4,7 @@ from .autopilot import CLIMB
 from .estimator import update_estimate
 from .onboard import Avionics, Onboard
 from .signals import FilterStatus
-from .simd import Vec4, call, clip, inline, shortened, subroutine, total, where
+from .simd import Vec4, call, clip, inline, norm, shortened, subroutine, total, where
 
 _INTEGRAL_LEAK_S = 2.0
 _INTEGRATED_ERROR_M = 0.1  # no more, so that flying to a far target winds nothing up
@@ -41,7 +41,9 @@ def act(avionics: Avionics, onboard: Onboard, action: Vec4, block: int) -> None:
     onboard.action = onboard.proposed
     onboard.status = where(finite, 0, _INVALID)
     call(avionics.monitor, avionics, onboard, block)
+    unfiltered = onboard.action
     call(avionics.filter, avionics, onboard, block)
+    onboard.correction = norm(onboard.action - unfiltered)
     for k in range(avionics.history - 1, 0, -1):
         onboard.sent[k] = onboard.sent[k - 1]
     onboard.sent[0] = onboard.action

@@ -184,7 +184,9 @@ class Fleet:
         totals = self.sim.totals
         latest = {name: getattr(totals, name) for name in Totals._fields}
         terms = latest.pop("reward_terms").T
-        latest |= {f"reward_{name}": terms[k] for k, name in enumerate(self.definition.reward_terms)}
+        latest |= {
+            f"reward_{name}": terms[k] for k, name in enumerate(self.definition.reward_terms)
+        }
         totals._blocks[:] = 0  # float32 sums would stop growing
         self._sums = {name: self._sums.get(name, 0) + v.astype(float) for name, v in latest.items()}
         return dict(self._sums)

@@ -48,7 +48,9 @@ def mix_rotors(mixer: Mixer, thrust_per_weight: Real, angular_acceleration: Vec3
     low, high = mixer.least_thrust, mixer.most_thrust
     tilting = mixer.roll * angular_acceleration.x + mixer.pitch * angular_acceleration.y
     spread = largest(tilting) - smallest(tilting)
-    thrusts = mixer.lift * thrust_per_weight + tilting * ((high - low) / maximum(spread, high - low))
+    thrusts = mixer.lift * thrust_per_weight + tilting * (
+        (high - low) / maximum(spread, high - low)
+    )
     thrusts += maximum(low - smallest(thrusts), 0.0) - maximum(largest(thrusts) - high, 0.0)
     room = where(mixer.yaw * angular_acceleration.z > 0, high - thrusts, thrusts - low)
     reach = maximum(smallest(room * (1 / abs(mixer.yaw))), 0.0)

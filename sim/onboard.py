@@ -11,7 +11,7 @@ from .actions import ActionMap, action_map
 from .autopilot import Autopilot
 from .dynamics import Airframe, Body, airframe_of
 from .region import Region, region_of
-from .simd import Hook, Mask, Quaternion, Real, Struct, Table, Vec3, Vec4
+from .simd import Hook, Mask, Quaternion, Real, Struct, Table, Vec2, Vec3, Vec4
 from .tasks.settings import Task
 
 HISTORY = 16
@@ -57,8 +57,10 @@ class Onboard(Struct):
     """What is sent: `proposed`, after the fallback and the filter."""
     status: Real
     """A `FilterStatus`."""
+    correction: Real
+    """How far the filter moved the last action."""
     fallback: Mask
-    monitor_memory: Vec3
+    monitor_memory: Vec2
     filter_memory: Vec4
     sent: Annotated[Any, Table(Vec4, HISTORY)]
     """Past actions, newest first; `Avionics.history` of them are kept up."""

@@ -33,9 +33,7 @@ def compose(a: Quaternion, b: Quaternion) -> Quaternion:
 @inline
 def turned(q: Quaternion, rodrigues: Vec3) -> Quaternion:
     """Turn about body axes by a vector of length tan(angle / 2)."""
-    product = vec(
-        q.xyz + q.w * rodrigues + cross(q.xyz, rodrigues), q.w - dot(q.xyz, rodrigues)
-    )
+    product = vec(q.xyz + q.w * rodrigues + cross(q.xyz, rodrigues), q.w - dot(q.xyz, rodrigues))
     return product * (1 / norm(product))
 
 

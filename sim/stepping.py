@@ -1,6 +1,6 @@
 """The simulator's compiled entry point: any of its stages, in order, for each block of vehicles."""
 
-from .control_step import begin_period, finish_period, start_episode, write_observation
+from .control_step import begin_period, finish_period, sense, start_episode, write_observation
 from .dynamics import integrate, rest_on_floor
 from .physics_step import push, settle
 from .rotations import rotate, unrotate
@@ -28,6 +28,7 @@ FINISH = 32
 TRUTH = 64
 LOG = 128
 OBSERVE = 256  # RESET and FINISH do this too
+SENSE = 512  # and this
 STEP = BEGIN | ADVANCE | FINISH
 
 # The columns of the `truth` buffer.
@@ -106,6 +107,8 @@ def operate(sim: Simulation, stages: int, ticks: int) -> None:
             integrate(flight.airframe, body, force, torque, sim.dt_s)
             rest_on_floor(flight.airframe, body)
             settle(sim, flight, velocity)
+        if stages & SENSE:
+            sense(sim, flight)
         if stages & FINISH:
             finish_period(sim, flight, block)
         if stages & (RESET | FINISH | OBSERVE):

@@ -1,8 +1,18 @@
 """Write the logic of one vehicle, and run it on 16 at once. See docs/architecture.md."""
 
 from .compiling import Hook, c_address, inline, kernel, subroutine
-from .functions import atan2
-from .functions import cos_turns, dot, exp, log, norm, normal, shortened, uniform, write_table
+from .functions import (
+    atan2,
+    cos_turns,
+    dot,
+    exp,
+    log,
+    norm,
+    normal,
+    shortened,
+    uniform,
+    write_table,
+)
 from .lanes import LANES, Lanes, Mask, Quaternion, Real, Vec2, Vec3, Vec4, vec
 from .primitives import (
     any_lane,

@@ -4,8 +4,22 @@ It observes the true wind, so its policies cannot fly a real vehicle.
 """
 
 from ..onboard import Avionics, Onboard
-from ..simd import Hook, Quaternion, Struct, Vec3, atan2, clip, kernel, put, sqrt, total, vec, where
-from ..simd import inline, maximum
+from ..simd import (
+    Hook,
+    Quaternion,
+    Struct,
+    Vec3,
+    atan2,
+    clip,
+    inline,
+    kernel,
+    maximum,
+    put,
+    sqrt,
+    total,
+    vec,
+    where,
+)
 from ..state import Flight, Simulation
 from .definition import OBSERVATION_LIMIT, Definition, Feature
 from .settings import AttitudeTask
