@@ -36,9 +36,8 @@ class BulletEngine:
 
     def _add_body(self, shape: int, mass_kg: float, group: int, touches: int) -> int:
         client = self._client
-        body: int = pybullet.createMultiBody(
-            mass_kg, shape, useMaximalCoordinates=True, physicsClientId=client
-        )
+        # Not maximal coordinates: those keep a stale world-frame inertia through a reset.
+        body: int = pybullet.createMultiBody(mass_kg, shape, physicsClientId=client)
         pybullet.setCollisionFilterGroupMask(body, -1, group, touches, client)
         pybullet.changeDynamics(
             body, -1, linearDamping=0, angularDamping=0, lateralFriction=1, physicsClientId=client
