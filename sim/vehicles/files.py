@@ -1,6 +1,7 @@
 """Finding, reading and writing vehicle files."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -67,11 +68,14 @@ def _find(source: str) -> Path:
 
 def _from_toml(path: Path) -> Sheet:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError("not UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"not valid TOML: {error}") from None
+        at = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(at[1]) - 1 if at else -1]
+        raise InputError(f"not valid TOML: {error}: {line!r:.80}") from None
     if values.keys() == {"vehicle"} and isinstance(values["vehicle"], dict):
         values = values["vehicle"]
     if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:

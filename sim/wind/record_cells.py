@@ -6,7 +6,9 @@ from numpy.typing import NDArray
 
 _POINTS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw"
 _COMPASS_DEG = {point: 22.5 * index for index, point in enumerate(_POINTS.split())}
-_MISSING_TEXT = r"[-_*/?.]*|[-+]?(nan|inf)|n/?a|null|none|missing|m|err(or)?|vrb|var|calm|#.*"
+_MISSING_TEXT = (
+    r"[-_*/?.]*|[-+]?(nan|inf|infinity)|n/?a|null|none|missing|m|err(or)?|vrb|var|calm|#.*"
+)
 _NINES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999)
 _MISSING_NUMBERS = (*_NINES, 6999, 7999, 32767, 32768, 65535)
 
@@ -28,9 +30,15 @@ def parse_numbers(cells: pd.Series, role: str) -> tuple[NDArray[np.float64], NDA
         elif role == "speed":
             numbers = numbers.mask(text == "calm", 0.0)
         values[odd] = numbers
-        unreadable[odd] = numbers.isna() & ~text.str.fullmatch(_MISSING_TEXT)
+        unreadable[odd] = numbers.isna() & ~is_missing_text(text)
     values[np.isinf(values)] = np.nan
     return values, unreadable
+
+
+def is_missing_text(cells: pd.Series) -> NDArray[np.bool_]:
+    """Find the cells that are empty or say that there is no value."""
+    text = cells.astype(str).fillna("").str.strip().str.lower()
+    return np.asarray(text.str.fullmatch(_MISSING_TEXT), bool)
 
 
 def is_missing_mark(values: NDArray[np.float64], role: str, factor: float) -> NDArray[np.bool_]:

@@ -120,7 +120,7 @@ def assign_roles(columns: list[Column], spec: str | None) -> dict[str, Column]:
     for role in polar if by_components else components:
         found.pop(role, None)
     if times := found.get("time"):  # any clock will do, but "T" may be a temperature
-        found["time"] = [min(times, key=lambda column: _words(column.title).split()[0] == "t")]
+        found["time"] = [min(times, key=lambda column: column.title == "T")]
     for role, candidates in found.items():
         if len(candidates) > 1:
             raise InputError(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from . import record_time as clock
-from .record_cells import is_missing_mark, parse_numbers
+from .record_cells import is_missing_mark, is_missing_text, parse_numbers
 from .record_columns import SPEED_UNITS, Column, assign_roles, find_unit, listing, units_of
 from .record_format import RecordFormat
 from .record_table import Table, find_table
@@ -28,6 +28,8 @@ def read_samples(path: Path, form: RecordFormat, notes: list[str]) -> tuple[Arra
     first_stamp = _first_stamp(table, times, form)
     values, seconds, lines = _read_cells(table, wind, times, bool(first_stamp), form, notes)
 
+    if not len(lines):
+        raise InputError(f"no row has a readable time and wind in {listing(table.columns)}")
     if "w" in values and np.isnan(values["w"]).all():
         del values["w"]
     if "w" not in values:
@@ -41,7 +43,7 @@ def read_samples(path: Path, form: RecordFormat, notes: list[str]) -> tuple[Arra
         _refuse_impossible(column, role, factors[role], lines)
         column *= factors[role]
     velocity_world = _velocity(values, wind, form)
-    whole = np.isfinite(velocity_world).all(axis=1)
+    whole = np.isfinite(velocity_world).all(axis=1) & np.isfinite(seconds)
     if whole.sum() < 2:
         raise InputError("fewer than two rows hold a whole sample")
     if not whole.all():
@@ -80,8 +82,9 @@ def _choose_columns(table: Table, form: RecordFormat) -> tuple[dict[str, Column]
             )
         else:
             lacking.append(
-                "there is no header, so the columns are unknown: give their roles in order, "
-                "as in --columns time,u,v,w (with - for one to skip), and --speed-unit unless m/s"
+                "there is no header that fits the rows, so the columns are unknown: give their "
+                "roles in order, as in --columns time,u,v,w (with - for one to skip), "
+                "and the --speed-unit unless it is m/s"
             )
     if not times and form.rate_hz is None:
         lacking.append("no time column is known: name it in --columns, or give the --rate in Hz")
@@ -158,12 +161,12 @@ def _read_cells(
     """Each wind column, the clock and the line numbers, without the rows that are damaged."""
     time_indices = [column.index for column in times]
     numeric = [column.index for column in wind.values()] + ([] if stamped else time_indices)
-    blocks, readings, numbers, damage = [], [], [], []
+    blocks, readings, numbers, damage, dated = [], [], [], [], []
     complaints: dict[int, str] = {}
     for piece in table.pieces(numeric, time_indices if stamped else []):
         damaged, columns = piece[-1].to_numpy(copy=True), []
         if damaged.any():
-            complaints[piece[-1].idxmax()] = f"it has more than {len(table.columns)} cells"
+            complaints[piece[-1].idxmax()] = f"it does not have {len(table.columns)} cells"
         for role, column in wind.items():
             values, unreadable = parse_numbers(piece[column.index], role)
             if unreadable.any():
@@ -172,22 +175,25 @@ def _read_cells(
             columns.append(values)
             damaged |= unreadable
         blocks.append(np.array(columns))
-        readings.append(_clock_readings(piece, time_indices, stamped, form))
         numbers.append(piece.index.to_numpy(np.int64))
         damage.append(damaged)
-    block, lines = np.concatenate(blocks, axis=1), np.concatenate(numbers)
+        if times:
+            readings.append(_clock_readings(piece, time_indices, stamped, form))
+            doubtful = np.isnan(readings[-1]).any(axis=1)
+            dated.append(~doubtful)
+            dated[-1][doubtful] = ~is_missing_text(piece[time_indices[-1]][doubtful])
+    block, lines, damaged = np.hstack(blocks), np.hstack(numbers), np.hstack(damage)
     if form.rate_hz is not None:
         seconds = np.arange(len(lines)) / form.rate_hz
     else:
         seconds = clock.choose_date_order(np.concatenate(readings))
+        if (timeless := np.isnan(seconds) & np.hstack(dated)).any():
+            complaints[lines[timeless.argmax()]] = f"{times[-1]} is not a time (see --time-format)"
+            damaged |= timeless
     empty = np.isnan(block).all(axis=0) & np.isnan(seconds)
-    if (timeless := np.isnan(seconds) & ~empty).any():
-        complaints.setdefault(
-            lines[timeless.argmax()], f"{times[-1]} holds no readable time (see --time-format)"
-        )
-    damaged = (np.concatenate(damage) | timeless) & ~empty
-    if damaged.any():
-        line = min((n for n in complaints if n >= lines[damaged.argmax()]), default=min(complaints))
+    if (damaged := damaged & ~empty).any():
+        first = lines[damaged.argmax()]
+        line = min(complaints, key=lambda number: abs(number - first))
         complaint = f"line {line}: {complaints[line]}"
         if damaged.mean() > _DAMAGE_ALLOWED:
             raise InputError(f"{complaint} ({damaged.sum()} of {len(lines)} rows are unreadable)")
@@ -199,8 +205,6 @@ def _read_cells(
 def _clock_readings(
     piece: pd.DataFrame, indices: list[int], stamped: bool, form: RecordFormat
 ) -> Array:
-    if not indices:
-        return np.empty((0, 1))
     if not stamped:
         return parse_numbers(piece[indices[-1]], "time")[0][:, None]
     text = piece[indices[0]]

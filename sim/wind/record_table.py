@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError
@@ -17,6 +18,7 @@ _HEAD_CHARS = 200_000
 _HEAD_LINES = 300
 _PIECE_CHARS = 8_000_000
 _DELIMITERS = (";", "\t", "|", ",", " ")  # a comma may also be a decimal mark
+_REMARK = re.compile(r"[\s\0\x1a]*$|\s*(`|#(?!N/A|[A-Z/0]+[!?]|###))")  # but no spreadsheet error
 _VALUE = re.compile(r"[-+\u2212]?[.,]?\d[\d.,:/ TZe+-]*( ?[AP]M)?|nan|.*\d:\d\d.*", re.IGNORECASE)
 
 
@@ -34,59 +36,81 @@ class Table:
     def pieces(self, as_numbers: Sequence[int], as_text: Sequence[int]) -> Iterator[pd.DataFrame]:
         """Yield some columns, by index, for rows labelled with their line numbers.
 
-        Column -1 is true where a row has more cells than the header, or was cut off.
+        Column -1 is true where a row has more cells than the header, or too few to tell apart.
         """
-        width = len(self.columns)
-        # A header of our own makes pandas accept rows of any length.
-        titles = self.delimiter.join(map(str, range(width + 1))) + "\n"
         skipped = {line + "\n" for line in self.above}  # joined files repeat their header
-        commas = any("," in cell for row in self.first_rows for cell in row)
         with _open(self.path) as file:
             for _ in self.above:
                 file.readline()
             start = len(self.above) + 1
             while lines := file.readlines(_PIECE_CHARS):
+                if not lines[-1].endswith("\n") and self._is_short(lines[-1]):
+                    lines.pop()  # the logger stopped in the middle of this line
                 rows = {
                     number: line
                     for number, line in enumerate(lines, start)
-                    if line not in skipped and not _is_remark(line)
+                    if line not in skipped and not _REMARK.match(line)
                 }
-                try:
-                    piece = pd.read_csv(
-                        io.BytesIO((titles + "".join(rows.values())).replace("\0", "").encode()),
-                        sep=r"\s+" if self.delimiter == " " else self.delimiter,
-                        usecols=[*as_numbers, *as_text, width],
-                        dtype=dict.fromkeys(map(str, (*as_text, width)), str),
-                        decimal="," if commas and self.delimiter != "," else ".",
-                        index_col=False,
-                        skipinitialspace=True,
-                        skip_blank_lines=False,
-                        low_memory=False,
-                    ).rename(columns=int)
-                except pd.errors.ParserError as error:
-                    raise InputError(f"a quote is left open after line {start}: {error}") from None
-                piece.index = pd.Index(list(rows)[: len(piece)])
-                if len(piece) != len(rows):
-                    raise InputError(f"a quoted cell after line {start} runs over several lines")
-                piece[-1] = piece.pop(width).notna()
+                _close_quotes(rows)
+                yield self._parse(rows, as_numbers, as_text)
                 start += len(lines)
-                is_open = start - 1 in rows and not lines[-1].endswith("\n")
-                if is_open and len(_split(lines[-1], self.delimiter)) < len(self.first_rows[0]):
-                    piece = piece.iloc[:-1]  # the logger stopped in the middle of this line
-                yield piece
+
+    def _parse(
+        self, rows: dict[int, str], as_numbers: Sequence[int], as_text: Sequence[int]
+    ) -> pd.DataFrame:
+        width = len(self.columns)
+        # A header of our own makes pandas accept rows of any length.
+        text = self.delimiter.join(map(str, range(width + 1))) + "\n" + "".join(rows.values())
+        commas = self.delimiter != "," and any("," in "".join(row) for row in self.first_rows)
+        try:
+            piece = pd.read_csv(
+                io.BytesIO(text.replace("\0", "").encode()),
+                sep=r"\s+" if self.delimiter == " " else self.delimiter,
+                usecols=[*as_numbers, *as_text, width],
+                dtype=dict.fromkeys(map(str, (*as_text, width)), str),
+                decimal="," if commas else ".",
+                index_col=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+            ).rename(columns=int)
+            piece.index = pd.Index(list(rows), dtype=int)
+        except ValueError:
+            raise InputError(f"quotes do not pair up somewhere after line {min(rows)}") from None
+        piece[-1] = piece.pop(width).notna()
+        if self.delimiter == " ":  # an empty cell would shift those after it
+            piece[-1] |= np.array([self._is_short(line) for line in rows.values()], bool)
+        return piece
+
+    def _is_short(self, line: str) -> bool:
+        cells = line.split() if self.delimiter == " " else _split(line, self.delimiter)
+        return len(cells) < len(self.first_rows[0])
+
+
+def _close_quotes(rows: dict[int, str]) -> None:
+    """Join the lines of a cell that runs over several, and drop any other lone quote."""
+    odd = [number for number, line in rows.items() if line.count('"') % 2]
+    while odd:
+        first = odd.pop(0)
+        opens = re.search(r'(^|[,;|\s])"[^"]*$', rows[first])
+        if opens and odd and odd[0] - first < 20 and re.match(r'[^"]*"[,;|\s]', rows[odd[0]]):
+            rest = (rows.pop(number, "") for number in range(first + 1, odd.pop(0) + 1))
+            rows[first] += "".join(rest)
+        else:
+            rows[first] = rows[first].replace('"', "")
 
 
 def find_table(path: Path) -> Table:
     """Work out the delimiter, the titles and units, and the first row of data."""
     with _open(path) as file:
         head = file.read(_HEAD_CHARS)
-    if "\0" in head.lstrip("\0")[:200].rstrip("\0"):
+    if head.strip("\0")[:60].count("\0") > 5:
         raise InputError("not UTF-8 text: save it as CSV in UTF-8")
-    lines = head.split("\n")[:_HEAD_LINES]
+    lines = head.replace("\0", "").split("\n")[:_HEAD_LINES]
     splits = {mark: [_split(line, mark) for line in lines] for mark in _DELIMITERS}
     counts = {mark: sum(map(_is_data, rows)) for mark, rows in splits.items()}
     if not any(counts.values()):
-        raise InputError(f"no rows with two or more numbers in its first {_HEAD_LINES} lines")
+        raise InputError(f"no data: none of its first {_HEAD_LINES} lines has two or more numbers")
     delimiter = next(mark for mark in _DELIMITERS if 2 * counts[mark] > max(counts.values()))
     rows = splits[delimiter]
     data = [index for index, row in enumerate(rows) if _is_data(row)]
@@ -99,7 +123,10 @@ def find_table(path: Path) -> Table:
         start = next(index for index in data if len(rows[index]) == width)
         header = _find_header(rows[: data[-1]], start, width)
         if header is not None:
-            start = next(i for i in range(header + 1, len(rows)) if _holds_values(rows[i]))
+            later = range(header + 1, len(rows))
+            start = next((i for i in later if _holds_values(rows[i], lines[i])), len(rows))
+    if delimiter == " " and header is not None and len(rows[header]) != width:
+        header = None  # spaces within its titles hide which column each belongs to
     titles = [] if header is None else rows[header]
     below = [] if header is None else [row for row in rows[header + 1 : start] if any(row)]
     units = below[0] if below and len(below[0]) > 1 else []
@@ -138,7 +165,7 @@ def _open(path: Path) -> io.TextIOWrapper:
 
 def _split(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
-        line = re.sub(r"\s+", " ", line.lstrip("#%").strip() if line[:1] in "#%" else line.strip())
+        line = re.sub(r" (?=[(\[])", "", " ".join(line.lstrip("#%").split()))
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
@@ -146,12 +173,8 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _is_remark(line: str) -> bool:
-    return line.lstrip(" \t\0")[:1] in ("", "\n", "#", "`", "\x1a") and line[:4] != "#N/A"
-
-
-def _holds_values(row: list[str]) -> bool:
-    return any(_VALUE.fullmatch(cell[:100]) for cell in row) and not row[0].startswith("#")
+def _holds_values(row: list[str], line: str) -> bool:
+    return any(_VALUE.fullmatch(cell[:100]) for cell in row) and not _REMARK.match(line)
 
 
 def _is_data(row: list[str]) -> bool:

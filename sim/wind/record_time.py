@@ -11,20 +11,21 @@ from ..errors import InputError
 
 Array = NDArray[np.float64]
 
-_EPOCH = pd.Timestamp(0, tz="UTC")
+_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 _DAY_S = 86400.0
 _STAMP = (
     r"(?i)^(?P<date>.*?)[\sT,_]*(?<!\d)(?P<first>\d{1,2}):(?P<second>\d\d)(?::(?P<third>\d\d))?"
     r"(?P<fraction>[.,]\d+)?\s*(?P<half>[AP]M)?\s*(?:Z|UTC|GMT)?\s*"
     r"(?:(?P<offset_h>[+-]\d\d):?(?P<offset_min>\d\d)?)?$"
 )
-_ORDERS = ((2, 1, 0), (2, 0, 1), (0, 1, 2))  # where year, month and day stand in a date
+# Where the year, the month and the day stand in a date.
+_ORDERS = _DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = (2, 1, 0), (2, 0, 1), (0, 1, 2)
 _OR_RATE = "or give --rate if the rows are evenly spaced"
 
 
 def is_timestamp(cell: str) -> bool:
     """Whether a cell of the time column holds a date or a time of day rather than a number."""
-    return bool(re.search(r"\d:\d|\d[-/.]\w+[-/.]\d|\dT\d|[A-Za-z]{3} \d", cell))
+    return bool(re.search(r"\d:\d|\d[-/.]\w+[-/.]\d|\dT\d|[A-Za-z]{3}.* \d{4}$", cell))
 
 
 def parse_stamps(text: pd.Series, time_format: str | None) -> Array:
@@ -77,6 +78,8 @@ def _day_numbers(date: str) -> list[float]:
         return [(stamp - _EPOCH) / pd.Timedelta(days=1)] * 3
     days = []
     for order in _ORDERS:
+        if "." in date and order == _MONTH_FIRST:  # nobody writes that with points
+            order = _DAY_FIRST
         year, month, day = (int(numbers[place + 1]) for place in order)
         try:
             parsed = datetime.date(year + 2000 * (year < 100), month, day)
