@@ -7,6 +7,7 @@ under the take-off spot. Other frames and units stop inside the adapter.
 from __future__ import annotations
 
 import importlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -66,6 +67,10 @@ class Link(ABC):
 
     stale_after_s: ClassVar[float] = 0.5
     """The age of a measurement at which the supervisor gives up and lands."""
+    pause_after_s: ClassVar[float] = math.inf
+    """A lesser age, at which it holds until fresh measurements flow again."""
+    take_off_timeout_s: ClassVar[float] = 30.0
+    landing_timeout_s: ClassVar[float] = 30.0
 
     @abstractmethod
     def connect(self) -> None:
@@ -112,6 +117,8 @@ class Target(ABC):
     name: str
     emulator_faults: ClassVar[dict[str, str]] = {}
     """What `--fault` can do to the emulator: name and description."""
+    runs_in_lockstep: ClassVar[bool] = False
+    """Whether the adapter does all its waiting on the `Clock`, as `LockstepHost` needs."""
 
     @abstractmethod
     def default_task(self) -> Task:
@@ -128,6 +135,10 @@ class Target(ABC):
     @abstractmethod
     def emulator(self, task: Task, plant: Plant) -> Emulator:
         """Make the emulator, listening. Called in the emulator's process."""
+
+    def emulated(self, task: Task) -> Task:
+        """The task that makes the emulator's plant, if the drone differs from the policy's."""
+        return task
 
     def own_controller(self, task: Task) -> Controller | None:
         """A controller to fly in place of the default, such as a calibration pattern."""

@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ..agents.pilot import Decision
     from ..sim.signals import Measurement
 
 Row = dict[str, Any]
@@ -30,3 +31,14 @@ def state_columns(state: Measurement) -> Row:
         | vector_columns("{}_rad_s", state.rates_body, "pqr")
         | vector_columns("a{}_mps2", state.specific_force_body)
     )
+
+
+def decision_columns(decision: Decision) -> Row:
+    return {
+        **vector_columns("proposed_{}", decision.proposed, "0123"),
+        **vector_columns("action_{}", decision.action, "0123"),
+        "filter_status": int(decision.status),
+        "fallback": int(decision.fallback),
+        "thrust_per_weight": decision.setpoint.thrust_per_weight,
+        "climb_rate_mps": decision.setpoint.climb_rate_mps,
+    }

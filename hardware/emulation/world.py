@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..link import Target
 
 _TRUTH_PERIOD_S = 0.02
+_UNATTENDED_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,9 @@ class World:
         self.emulator = scene.target.emulator(scene.task, Plant(scene.task, scene.seed))
         self._ticks = 0
         self._ticks_per_row = max(1, round(_TRUTH_PERIOD_S / self.emulator.tick_s))
-        self._truth = None
-        if scene.truth_path is not None:
-            meta = {
-                "task": scene.task.model_dump(mode="json"),
-                "seed": scene.seed,
-                "source": f"{scene.target.name} emulator, true state",
-            }
-            self._truth = FlightLogWriter(scene.truth_path, meta)
+        self._scene = scene
+        self._first_row_s = 0.0
+        self._truth: FlightLogWriter | None = None
         self.phase = "ground"
         """The supervisor's phase, which marks the rows on which a rehearsal is judged."""
 
@@ -68,16 +64,35 @@ class World:
                 emulator.plant.advance(emulator.tick_s)
             self._ticks += 1
             emulator.serve(self.now_s)
-            if self._truth and self.phase != "ground" and self._ticks % self._ticks_per_row == 0:
-                self._truth.append(
-                    {"t_s": self.now_s}
-                    | state_columns(emulator.plant.truth())
-                    | vector_columns("wind_{}_mps", emulator.plant.wind_world)
-                    | {"phase": self.phase, "mode": emulator.mode()}
-                )
+            if self.phase != "ground" and self._ticks % self._ticks_per_row == 0:
+                self._log_truth()
+
+    def _log_truth(self) -> None:
+        scene, plant = self._scene, self.emulator.plant
+        if scene.truth_path is None:
+            return
+        if self._truth is None:
+            meta = {
+                "task": scene.task.model_dump(mode="json"),
+                "seed": scene.seed,
+                "source": f"{scene.target.name} emulator, true state",
+            }
+            self._truth, self._first_row_s = FlightLogWriter(scene.truth_path, meta), self.now_s
+        self._truth.append(
+            {"t_s": round(self.now_s - self._first_row_s, 6)}
+            | state_columns(plant.truth())
+            | vector_columns("wind_{}_mps", plant.wind_world)
+            | vector_columns("target_{}_m", scene.task.target_m)
+            | {"phase": self.phase, "mode": self.emulator.mode()}
+        )
 
     def close(self) -> Verdict:
+        """Play out a flight that the supervisor left in the air, and stop."""
         emulator = self.emulator
+        if self.phase not in ("ground", "landed"):
+            self.phase, end_s = "unattended", self.now_s + _UNATTENDED_S
+            while self.now_s < end_s and not emulator.plant.on_floor:
+                self.run_until(self.now_s + 0.5)
         verdict = Verdict(emulator.mode(), emulator.plant.on_floor, tuple(emulator.complaints))
         emulator.close()
         if self._truth:

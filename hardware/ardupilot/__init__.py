@@ -1,0 +1,1 @@
+"""ArduCopter over MAVLink: the adapter, an emulator, and the physics for its simulator."""

@@ -1,0 +1,1 @@
+"""An emulated ArduCopter. It shares no conversion with the adapter, whose mistakes it must show."""
