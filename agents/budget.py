@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..sim.tasks.settings import Task
+from ..sim.wind.settings import Wind
+
 BUDGET_BEAUFORT = 5
 """The wind level at which the two limits are judged."""
 RATE_BUDGET_RAD_S = 1.1
@@ -12,6 +15,12 @@ CHATTER_BUDGET = 0.05
 
 For `motors` that is 3.5 % of the hover rotor speed every 10 ms.
 """
+
+
+def budget_wind(task: Task) -> Wind:
+    """The strongest of a task's training winds that the limits apply to."""
+    levels = task.wind.beaufort
+    return task.wind.replace(beaufort=min(max(levels), BUDGET_BEAUFORT)) if levels else task.wind
 
 
 class Effort(NamedTuple):

@@ -20,6 +20,15 @@ from .tasks.definition import OBSERVATION_LIMIT
 RENDER_MODES = ["human", "rgb_array"]
 
 
+def spaces_of(fleet: Fleet) -> tuple[Box, Box]:
+    """One vehicle's observation space and action space."""
+    limit = action_limit(fleet.task)
+    return (
+        Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, fleet.observations.shape[1:], np.float32),
+        Box(-limit, limit, fleet.actions.shape[1:], np.float32),
+    )
+
+
 class _OverFleet:
     """What the two interfaces share."""
 
@@ -34,11 +43,7 @@ class _OverFleet:
         self._renderer: Any = None
         self._takes_any_action = fleet.task.safety == "robust"
         self._seeded = False
-        limit = action_limit(fleet.task)
-        return (
-            Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, fleet.observations.shape[1:], np.float32),
-            Box(-limit, limit, fleet.actions.shape[1:], np.float32),
-        )
+        return spaces_of(fleet)
 
     def set_target(self, target_world: Vector) -> None:
         """Move the target, which must be inside the safe set."""

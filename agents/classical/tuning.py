@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...sim.tasks.settings import AltitudeTask, AttitudeTask, Gains, Task
-from ..budget import BUDGET_BEAUFORT, Effort
+from ..budget import Effort, budget_wind
 from .defaults import default_gains
 from .designs import Design, design_of
 from .search import Point, minimise
@@ -58,9 +58,7 @@ def _altitude_cost(task: AltitudeTask) -> Cost:
 
 def _attitude_cost(task: AttitudeTask) -> Cost:
     """Hold position in the strongest training wind, and arrive from afar in all of them."""
-    strongest = task.wind
-    if strongest.beaufort:
-        strongest = strongest.replace(beaufort=min(max(strongest.beaufort), BUDGET_BEAUFORT))
+    strongest = budget_wind(task)
     flights = task.for_evaluation().replace(episode_s=10.0, scored_after_s=5.0)
     arriving = Trial(flights.replace(episode_s=8.0), _FLIGHTS)
     holding = Trial(flights.replace(wind=strongest, episode_s=14.0, scored_after_s=4.0), _FLIGHTS)

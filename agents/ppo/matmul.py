@@ -174,7 +174,9 @@ def _transpose_block(_: Any, out: Any, matrix: Any, row: Any, column: Any) -> An
         zips = [[start + k // 2 + k % 2 * LANES for k in range(LANES)] for start in (0, half)]
         rows = [source.load(r, 0) for r in range(LANES)]
         for _ in range(LANES.bit_length() - 1):  # perfect shuffles swap row and column bits
-            rows = [_shuffle(builder, rows[r], rows[r + half], z) for r in range(half) for z in zips]
+            rows = [
+                _shuffle(builder, rows[r], rows[r + half], z) for r in range(half) for z in zips
+            ]
         for r, value in enumerate(rows):
             target.store(r, 0, value)
 

@@ -69,26 +69,28 @@ class FastPPO(PPO):
             reason = "the rollout's length is not the buffer's"
         if self._is_slow("rollout", reason):
             return super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps)
-        assert isinstance(env, FleetVecEnv) and env.fleet.compiled_step is not None
-        assert self.ep_info_buffer is not None
+        assert isinstance(env, FleetVecEnv) and self.ep_info_buffer is not None
+        step = env.fleet.compiled_step
+        assert step is not None
 
         rollout_buffer.reset()
         callback.on_rollout_start()
         mirror = self._read_policy()
         dones = np.array(self._last_episode_starts, np.bool_)
-        finished = collect(
-            (mirror.actor, mirror.critic),
-            mirror.state[0],
-            *env.fleet.compiled_step,
-            env.buffers,
-            env.episodes,
-            dones,
-            Rollout(*(getattr(rollout_buffer, name) for name in Rollout._fields)),
-            torch.randn(rollout_buffer.actions.shape, dtype=torch.float32).numpy(),
-            float(rollout_buffer.gamma),
-            float(rollout_buffer.gae_lambda),
-            float(env.cost_weight),
-        )
+        with env.restarting():
+            finished = collect(
+                (mirror.actor, mirror.critic),
+                mirror.state[0],
+                *step,
+                env.buffers,
+                env.episodes,
+                dones,
+                Rollout(*(getattr(rollout_buffer, name) for name in Rollout._fields)),
+                torch.randn(rollout_buffer.actions.shape, dtype=torch.float32).numpy(),
+                float(rollout_buffer.gamma),
+                float(rollout_buffer.gae_lambda),
+                float(env.cost_weight),
+            )
         rollout_buffer.pos, rollout_buffer.full = n_rollout_steps, True
         new_obs = env.buffers.observations.copy()
         self._last_obs, self._last_episode_starts = new_obs, dones

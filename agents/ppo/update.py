@@ -17,7 +17,6 @@ STATISTICS = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl",
 _POLICY_LOSS, _VALUE_LOSS, _ENTROPY_LOSS, _KL, _CLIPPED = range(len(STATISTICS))
 
 
-
 class Samples(NamedTuple):
     """A rollout, one row for each step of each environment."""
 

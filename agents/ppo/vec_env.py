@@ -1,6 +1,8 @@
 """A fleet as a Stable-Baselines3 `VecEnv`, which any SB3 algorithm can train on."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
@@ -10,7 +12,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from ...sim.envs import FleetEnv, FleetVectorEnv
+from ...sim.envs import FleetEnv, FleetVectorEnv, spaces_of
 from ...sim.errors import InputError
 from ...sim.fleet import Fleet
 from .rollout import Episodes, FleetBuffers
@@ -27,29 +29,41 @@ class FleetVecEnv(VecEnv):
         self.num_envs = len(fleet.rewards)
         self.episodes = Episodes(np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64))
         self.cost_weight = 0.0
-        self._seed_source = np.random.default_rng()
+        self.dt = fleet.task.period_s
+        self._seeded = False
         self._created_s = time.time()
-        super().__init__(self.num_envs, fleet.observation_space, fleet.action_space)
+        super().__init__(self.num_envs, *spaces_of(fleet))
 
     def reset(self) -> Any:
         if any(self._options):
             raise InputError("a FleetVecEnv takes no reset options: set them in the task")
         seed = self._seeds[0]
-        if seed is None:
-            seed = int(self._seed_source.integers(2**31))
-        else:
-            self._seed_source = np.random.default_rng(seed)
-        self._reset_seeds()
+        if seed is None and not self._seeded:
+            seed = int(np.random.default_rng().integers(2**62))
         self.fleet.reset(seed)
+        self._reset_seeds()
+        self._seeded = True
         for running in self.episodes:
             running[:] = 0
         return self.buffers.observations.copy()
+
+    @contextmanager
+    def restarting(self) -> Iterator[None]:
+        """Restart episodes as they end. A single environment over the same fleet must not."""
+        before, self.fleet.restart = self.fleet.restart, True
+        try:
+            yield
+        finally:
+            self.fleet.restart = before
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        self.fleet.step(self._actions)
+        if self.fleet.task.safety != "robust" and not np.isfinite(self._actions).all():
+            raise InputError(f"an action must be finite, got {self._actions}")
+        with self.restarting():
+            self.fleet.step(self._actions)
         fleet, (returns, lengths) = self.buffers, self.episodes
         rewards = fleet.rewards - np.float32(self.cost_weight) * fleet.costs
         returns += rewards
@@ -83,7 +97,9 @@ class FleetVecEnv(VecEnv):
         raise InputError(f"cannot call {method_name}: a fleet has no separate environments")
 
     def env_is_wrapped(
-        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
     ) -> list[bool]:
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
