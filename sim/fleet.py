@@ -84,6 +84,16 @@ class Fleet:
         if wind is not None and not callable(wind):
             self._given_wind[:] = _three_numbers("the wind", wind)
 
+    @property
+    def mean_wind_world(self) -> NDArray[np.float32]:
+        """Each vehicle's mean wind. Setting it keeps the turbulence and gusts, until a reset."""
+        return np.array(self.sim.flights.air.mean_world)
+
+    @mean_wind_world.setter
+    def mean_wind_world(self, wind_world: Vector) -> None:
+        self.sim.flights.air.mean_world = _three_numbers("the wind", wind_world)
+        self.sim.flights.air.cap_mps = np.inf
+
     def set_target(self, target_world: Vector) -> None:
         """Move every vehicle's target. The next observation sees it."""
         x, y, z = _three_numbers("a target", target_world)

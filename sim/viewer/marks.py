@@ -10,7 +10,7 @@ from .shapes import circle
 
 _TRAIL_S = 3.0
 _TRAIL_POINTS = 90
-_STREAKS = 70
+_STREAKS = 50
 _STREAK_SLOWDOWN = 0.25
 """At its true speed the air would cross the view in two or three frames."""
 

@@ -14,7 +14,9 @@ from .shapes import DroneShape, arrow, heading_matrix, pointing_matrix
 from .track import Sample
 
 MAX_LANES = len(LANES)
-_CAMERA_LAG_S = 0.5
+_CAMERA_LAG_S = 0.35
+_CAMERA_SLACK = 0.4
+"""The camera holds still for moves within this many vehicle radii, so that they can be seen."""
 _FILTER_SHOWN_S = 0.3
 """A correction may last one step, which would be too short to read."""
 _SPIN_RAD_S = 31.0
@@ -124,7 +126,10 @@ class Scene:
             dt_s, self._view = 0.0, wanted
             for drone in self._drones:
                 drone.restart()
-        self._view = wanted + (self._view - wanted) * math.exp(-dt_s / _CAMERA_LAG_S)
+        slack_m = _CAMERA_SLACK * self._radius_m
+        behind = wanted - self._view
+        behind -= np.clip(behind, -slack_m, slack_m)
+        self._view = self._view + behind * (1 - math.exp(-dt_s / _CAMERA_LAG_S))
         focus, (half_width_m, half_height_m) = self._view[:3], self._view[3:]
         picture = Picture(self._t_s, [], [], [], focus, (half_width_m, half_height_m))
         flying = [sample for sample in samples if sample.note != "crashed"] or samples
