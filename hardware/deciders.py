@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Protocol
 
 from ..agents.pilot import Decision
-from ..sim.settings import Triple
 from ..sim.signals import Measurement
 from .clock import Clock
 from .watch import AbortError
@@ -16,7 +15,7 @@ from .watch import AbortError
 class Decider(Protocol):
     """What the supervisor uses of `agents.pilot.Pilot`."""
 
-    def reset(self, measurement: Measurement, target_world: Triple, heading_rad: float) -> None: ...
+    def reset(self, measurement: Measurement) -> None: ...
 
     def step(self, measurement: Measurement) -> Decision: ...
 
@@ -31,8 +30,8 @@ class Leashed:
         self._answer: Any = None
         threading.Thread(target=self._work, daemon=True).start()
 
-    def reset(self, measurement: Measurement, target_world: Triple, heading_rad: float) -> None:
-        self._call(partial(self._inner.reset, measurement, target_world, heading_rad))
+    def reset(self, measurement: Measurement) -> None:
+        self._call(partial(self._inner.reset, measurement))
 
     def step(self, measurement: Measurement) -> Decision:
         decision: Decision = self._call(partial(self._inner.step, measurement))

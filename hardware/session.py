@@ -1,7 +1,6 @@
 """One run of `windward fly`: from a request, through the checks and the flight, to a summary."""
 
 import json
-from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path

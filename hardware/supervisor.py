@@ -52,7 +52,6 @@ class Supervisor:
         self._signal: str | None = None
         self._start_s = self._due_s = 0.0
         self._woke_s = self._busy_s = 0.0
-        self._heading_rad: float | None = None
 
     def fly(self, duration_s: float) -> Outcome:
         """Whatever goes wrong, return only once the drone is down or out of our hands."""
@@ -100,19 +99,13 @@ class Supervisor:
                 decision, decide_s = None, clock.now()
                 continue
             if decision is None:
-                self._hand_over(state)
+                self._pilot.reset(state)  # which holds the heading that it has
             if decision is None or now_s > decide_s - self._tick_s / 2:
                 decision = self._decide(state, now_s)
                 decide_s = max(decide_s + period_s, now_s + period_s / 2)
             self._link.send(decision.setpoint)
             self._log("control", reading, decision)
             self._watch.timing(self._wait())
-
-    def _hand_over(self, state: Measurement) -> None:
-        if self._heading_rad is None:  # hold the heading that it has, so that it does not turn
-            x, y, z, w = state.quaternion
-            self._heading_rad = math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
-        self._pilot.reset(state, self._task.target_m, self._heading_rad)
 
     def _decide(self, state: Measurement, asked_s: float) -> Decision:
         decision = self._pilot.step(state)

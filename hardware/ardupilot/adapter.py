@@ -5,8 +5,9 @@ that it did not ask for, it sends no command again.
 """
 
 import math
+import statistics
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 from pymavlink import mavutil
@@ -40,6 +41,7 @@ class ArduPilotLink(Link):
         self._wire, self._task, self._global_origin = wire, task, origin
         self._telemetry, self._clock = wire.telemetry, wire.clock
         self._origin_world: Triple = (0.0, 0.0, 0.0)
+        self._origin_is_final = False
         self._state: Measurement | None = None
         self._hover_thrust, self._angle_boost = math.nan, True
         self._our_modes: set[int | None] = set()
@@ -79,21 +81,19 @@ class ArduPilotLink(Link):
         self._hover_thrust = self._telemetry.parameters.get("MOT_THST_HOVER", math.nan)
         self._angle_boost = bool(self._telemetry.parameters.get("ATC_ANGLE_BOOST"))
         self._reboots = self._telemetry.reboots
-        self._stand_at_origin()
         return checks
 
-    def _stand_at_origin(self) -> None:
-        if "LOCAL_POSITION_NED" in self._telemetry.latest:
-            x, y, z = self._telemetry.position_world()
-            self._origin_world = x, y, z - self._task.vehicle.leg_height_m
+    def _stand_at(self, position_world: Iterable[float]) -> None:
+        x, y, z = position_world
+        self._origin_world = x, y, z - self._task.vehicle.leg_height_m
 
     def read(self) -> Reading:
         telemetry = self._telemetry
         self._wire.pump()
         if telemetry.reboots != self._reboots:
             self._taken_over = "the autopilot restarted"
-        if not self._flying and telemetry.landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND:
-            self._stand_at_origin()  # arming may reset the height datum
+        if not self._origin_is_final and "LOCAL_POSITION_NED" in telemetry.latest:
+            self._stand_at(telemetry.position_world())
         self._state = telemetry.measurement(self._origin_world)
         sampled_s = min(map(telemetry.sampled_s, STATE_MESSAGES))
         if self._clock.now() - sampled_s > 4 * self._task.period_s:
@@ -157,7 +157,12 @@ class ArduPilotLink(Link):
         yield from wire.command(mavlink.MAV_CMD_COMPONENT_ARM_DISARM, 1)
         if not (yield from wire.until(lambda: telemetry.armed, 1.5)):
             raise (yield from self._refusal("refused to arm"))
-        yield from wire.pause(0.3)
+        resting = []  # only now, because arming may reset the height datum
+        for _ in wire.pause(0.7):
+            resting.append(telemetry.position_world())
+            yield
+        self._stand_at(map(statistics.median, zip(*resting, strict=True)))
+        self._origin_is_final = True
 
         climb_m = height_m - self._task.vehicle.leg_height_m
         result = yield from wire.command(mavlink.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, 0, 0, 0, climb_m)

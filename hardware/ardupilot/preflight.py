@@ -1,4 +1,4 @@
-"""The motors-off checks of an ArduCopter: identity, parameters, origin, rates, delay and sensors."""
+"""The motors-off checks of an ArduCopter: parameters, origin, rates, delay and sensors."""
 
 import math
 import statistics

@@ -129,7 +129,8 @@ class Telemetry:
     def estimator_trouble(self) -> str | None:
         """An absolute position is never needed: a drone on optical flow has none."""
         flags = self.field("EKF_STATUS_REPORT", "flags", 0)
-        if not self.armed and flags & mavlink.EKF_PRED_POS_HORIZ_REL:  # flow starts in the air
+        aloft = self.landed_state == mavlink.MAV_LANDED_STATE_IN_AIR
+        if not aloft and flags & mavlink.EKF_PRED_POS_HORIZ_REL:  # flow starts off the ground
             flags = (flags | mavlink.EKF_POS_HORIZ_REL) & ~mavlink.EKF_CONST_POS_MODE
         needed = {
             "attitude": mavlink.EKF_ATTITUDE,

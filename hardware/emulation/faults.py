@@ -13,7 +13,6 @@ from ...sim.errors import InputError
 
 if TYPE_CHECKING:
     from ...agents.pilot import Decision
-    from ...sim.settings import Triple
     from ...sim.signals import Measurement
     from ..deciders import Decider
     from ..link import Target
@@ -77,8 +76,8 @@ class Saboteur:
             else:
                 self._host.inject(name)
 
-    def reset(self, measurement: Measurement, target_world: Triple, heading_rad: float) -> None:
-        self._pilot.reset(measurement, target_world, heading_rad)
+    def reset(self, measurement: Measurement) -> None:
+        self._pilot.reset(measurement)
 
     def step(self, measurement: Measurement) -> Decision:
         decision = self._pilot.step(measurement)
