@@ -55,6 +55,8 @@ class Reading:
     """Why the controller must stop and the drone land, if the adapter knows a reason."""
     taken_over: str | None = None
     """Who has the drone now, if not us. The supervisor then calls nothing but `close`."""
+    extras: dict[str, float] | None = None
+    """More columns for the log, the same ones in every reading."""
 
 
 class Link(ABC):

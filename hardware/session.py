@@ -139,13 +139,15 @@ class _Session:
 
     def _connect(self, stack: ExitStack) -> Link:
         request, folder, address = self.request, self.result.folder, self.request.address
+        flown = self.task
         if request.emulate:
             task = rehearsal_task(self.target, self.task, request.wind)
+            flown = flown.replace(wind=task.wind)  # AirSim's adapter is what blows it
             scene = Scene(self.target, task, request.seed, folder and folder / "truth.csv")
             host = LockstepHost(scene) if request.lockstep else RealTimeHost(scene)
             self.host = stack.enter_context(host)
             self.clock, address = host.clock, host.address
-        link = stack.enter_context(closing(self.target.link(self.task, address, self.clock)))
+        link = stack.enter_context(closing(self.target.link(flown, address, self.clock)))
         link.connect()
         return link
 

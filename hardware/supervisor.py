@@ -172,6 +172,7 @@ class Supervisor:
             "state_age_s": now_s - reading.sampled_s,
             "battery_fraction": reading.battery_fraction,
             "last_cycle_s": self._busy_s,
+            **(reading.extras or {}),
         }
         self._record(row | decision_columns(decision) if decision else row)
 

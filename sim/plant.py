@@ -48,6 +48,10 @@ class Plant:
             self._spot = over_xy
         self._command(CLIMB, (climb_rate_mps, *self._spot, 0.0))
 
+    def empty_climb_integrator(self) -> None:
+        """Lose the trim that carries the weight, as AirSim does at each change of mode."""
+        self._flight.autopilot.climb_integral = 0.0
+
     def command_attitude(self, quaternion: Vector, thrust_per_weight: float) -> None:
         """The thrust is before angle boost."""
         self._flight.autopilot.reference = quaternion

@@ -1,0 +1,1 @@
+"""AirSim, the altitude paper's simulator: flying, evaluating and training in it."""

@@ -1,0 +1,1 @@
+"""CoDrone Pro, Lite and EDU, flown through their makers' libraries."""
