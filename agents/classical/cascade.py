@@ -17,8 +17,10 @@ from ...sim.simd import (
     inline,
     kernel,
     maximum,
+    minimum,
     norm,
     shortened,
+    sqrt,
     vec,
     where,
 )
@@ -31,7 +33,6 @@ _INTEGRAL, _SLOW_RATES, _RATE_INTEGRAL, _COMMAND = range(4, 8)
 _MOST_PULL_MPS2 = 6.0  # towards a far target; it sets the speed of the approach
 _MOST_INTEGRAL_MPS2 = 14.0
 _LEAST_LIFT_MPS2 = 3.0
-_MOST_TAN_TILT = 1.35  # 53 degrees: inside the default safe set, and enough for level 5's peaks
 _MOST_TILT_RATE_RAD_S = 6.0
 _MOST_YAW_RATE_RAD_S = 1.5
 _MOST_RATE_INTEGRAL_RAD_S = 2.0
@@ -65,6 +66,9 @@ class CascadeGains(Struct):
     """Zero takes the velocity as measured, and leaves the accelerometer out."""
     velocity_derivative_per_s: Real
     rate_derivative_per_s: Real
+    most_tan_tilt: float
+    """This and the next are the vehicle's `Limits`, not gains."""
+    tilt_acceleration_rad_s2: float
 
 
 @inline
@@ -114,7 +118,7 @@ def _wanted_force(gains: CascadeGains, onboard: Onboard, dt_s: float) -> Vec3:
     force = gravity + pull - braking + integral
     force -= gains.velocity_derivative.xxy * acceleration + gains.observer_weight.xxy * push
     lift = maximum(force.z, _LEAST_LIFT_MPS2)
-    return vec(shortened(force.xy, lift * _MOST_TAN_TILT), lift)
+    return vec(shortened(force.xy, lift * gains.most_tan_tilt), lift)
 
 
 @inline
@@ -143,8 +147,12 @@ def _wanted_rates(gains: CascadeGains, onboard: Onboard, force: Vec3) -> Vec3:
     attitude = onboard.body.quaternion
     tilt_rad = 2 * tilt_towards(_off_the_pole(unrotate(attitude, force))).xy
     yaw_rate = gains.angle_per_s.y * turn_between(attitude, onboard.heading).z
+    # No faster than half the available torque can stop, or a large turn would overshoot.
+    stoppable = minimum(
+        sqrt(gains.tilt_acceleration_rad_s2 * norm(tilt_rad)), _MOST_TILT_RATE_RAD_S
+    )
     return vec(
-        shortened(gains.angle_per_s.x * tilt_rad, _MOST_TILT_RATE_RAD_S),
+        shortened(gains.angle_per_s.x * tilt_rad, stoppable),
         clip(yaw_rate, -_MOST_YAW_RATE_RAD_S, _MOST_YAW_RATE_RAD_S),
     )
 

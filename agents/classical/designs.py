@@ -4,16 +4,18 @@ The numbers start from the vehicle's lags, so they suit a quad of any size. Mass
 thrust are the mixer's business.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, get_args
 
 from ...sim.errors import InputError
 from ...sim.tasks.settings import AttitudeTask, Gains
-from .lags import lags_of
-from .lqr import lqr_gains, lqr_tolerances
+from .limits import limits_of
+from .lqr import START_WEIGHTS, lqr_gains
 
 NAMES: tuple[str, ...] = get_args(Gains.model_fields["name"].annotation)
 Numbers = dict[str, float]
+_QUICK_ROTOR_S = 0.015
 
 
 class Design(NamedTuple):
@@ -21,15 +23,37 @@ class Design(NamedTuple):
     gains: Callable[[Mapping[str, float]], Gains]
 
 
+class _Bandwidths(NamedTuple):
+    """In 1/s: how fast torque or body rate, then tilt, then thrust can follow a command."""
+
+    turn: float
+    tilt: float
+    lift: float
+    lead: float
+    """The feedback that shortens the rotors' lag by a factor of one plus this."""
+
+
+def _bandwidths(task: AttitudeTask) -> _Bandwidths:
+    limits = limits_of(task)
+    waiting_s = limits.delay_s + task.period_s / 2 + task.sensors.delay_s
+    # Overdriving the rotors hides part of their lag, at a price in chatter.
+    rotors_s = max(math.sqrt(limits.thrust_lag_s * _QUICK_ROTOR_S), _QUICK_ROTOR_S)
+    lift = 1 / (rotors_s + waiting_s)
+    lead = max(limits.thrust_lag_s / rotors_s - 1, 0.1)
+    turn, ratio = (
+        (lift, 0.35) if task.action == "motors" else (1 / (limits.turn_lag_s + waiting_s), 0.5)
+    )
+    # A faster loop would ask for more torque than there is, after a tilt error of a radian.
+    tilt = min(ratio * turn, 1.1 * math.sqrt(limits.tilt_acceleration_rad_s2))
+    return _Bandwidths(tilt / ratio, tilt, lift, lead)
+
+
 def design_of(task: AttitudeTask, name: Any) -> Design:
     if name not in NAMES:
         raise InputError(f"unknown classical controller {name!r}: use {', '.join(NAMES)}")
-    lags = lags_of(task)
-    waiting_s = lags.delay_s + task.period_s / 2 + task.sensors.delay_s
-    turn_per_s, lift_per_s = (1 / max(lag_s + waiting_s, 0.04) for lag_s in lags[1:])
-    tilt_per_s = turn_per_s * (0.45 if task.action == "motors" else 0.6)
-    heading = _heading_loop(task, turn_per_s)
-    shared = {"thrust_sharing": 0.5, "position_filter_per_s": 10.0}
+    per_s, motors = _bandwidths(task), task.action == "motors"
+    heading = _heading_loop(per_s, motors)
+    shared = {"thrust_sharing": 0.8, "position_filter_per_s": 15.0}
 
     if name == "LQR":
 
@@ -37,65 +61,67 @@ def design_of(task: AttitudeTask, name: Any) -> Design:
             chosen = {key: numbers[key] for key in shared}
             return Gains(name=name, values=lqr_gains(task, numbers) | chosen | heading)
 
-        return Design(lqr_tolerances(task, 0.6 * tilt_per_s, 0.3 * lift_per_s) | shared, solve)
+        # One lag is a poor model of an autopilot's loops, so leave them more margin.
+        tilt_per_s = per_s.tilt * (0.95 if motors else 0.55)
+        bandwidths = {"tilt_per_s": tilt_per_s, "lift_per_s": 0.3 * per_s.lift}
+        return Design(START_WEIGHTS | bandwidths | shared, solve)
 
-    start = _cascade(task, turn_per_s, tilt_per_s, lift_per_s) | shared
-    start |= _derivatives(task, turn_per_s) if name == "PID" else _observer(task, start)
+    start = _cascade(per_s, motors) | shared
+    start |= _derivatives(per_s, motors) if name == "PID" else _observer(task, per_s)
     return Design(start, lambda numbers: Gains(name=name, values={**numbers, **heading}))
 
 
-def _heading_loop(task: AttitudeTask, turn_per_s: float) -> Numbers:
+def _heading_loop(per_s: _Bandwidths, motors: bool) -> Numbers:
     """Never tuned: heading does not show in the position error, so tuning would give it up."""
-    rate_per_s = min(6.0, 0.4 * turn_per_s)
+    rate_per_s = min(6.0, 0.4 * per_s.turn / (1 + per_s.lead * motors))
     loop = {"vertical_angle_per_s": rate_per_s / 3}
-    if task.action == "motors":
+    if motors:
         loop |= {"vertical_rate_gain": rate_per_s, "vertical_rate_integral_per_s": rate_per_s / 10}
     return loop
 
 
-def _cascade(
-    task: AttitudeTask, turn_per_s: float, tilt_per_s: float, lift_per_s: float
-) -> Numbers:
-    """Each loop is about half as fast as the one inside it."""
+def _cascade(per_s: _Bandwidths, motors: bool) -> Numbers:
     return {
-        "horizontal_position_per_s": 0.25 * tilt_per_s,
-        "horizontal_velocity_per_s": 0.55 * tilt_per_s,
-        "horizontal_integral_per_s": 0.12 * tilt_per_s,
-        "horizontal_angle_per_s": tilt_per_s,
-        "horizontal_rate_gain": 1.4 * turn_per_s if task.action == "motors" else 0.3,
-        "horizontal_response": 0.8,
-        "vertical_position_per_s": 0.2 * lift_per_s,
-        "vertical_velocity_per_s": 0.5 * lift_per_s,
-        "vertical_integral_per_s": 0.08 * lift_per_s,
-        "vertical_response": 0.8,
+        "horizontal_position_per_s": 0.33 * per_s.tilt,
+        "horizontal_velocity_per_s": 0.75 * per_s.tilt,
+        "horizontal_integral_per_s": 0.13 * per_s.tilt,
+        "horizontal_angle_per_s": per_s.tilt,
+        "horizontal_rate_gain": per_s.turn * (1 + per_s.lead) if motors else 0.4,
+        "horizontal_response": 0.6 if motors else 0.8,
+        "vertical_position_per_s": 0.16 * per_s.lift,
+        "vertical_velocity_per_s": 0.45 * per_s.lift,
+        "vertical_integral_per_s": 0.06 * per_s.lift,
+        "vertical_response": 0.7,
     }
 
 
-def _derivatives(task: AttitudeTask, turn_per_s: float) -> Numbers:
+def _derivatives(per_s: _Bandwidths, motors: bool) -> Numbers:
     """A PID has no model and no accelerometer: it differentiates what it measures."""
     terms = {
-        "horizontal_velocity_derivative": 0.15,
-        "vertical_velocity_derivative": 0.15,
-        "velocity_derivative_per_s": turn_per_s,
+        "horizontal_velocity_derivative": 0.25,
+        "vertical_velocity_derivative": 0.25,
+        "velocity_derivative_per_s": 15.0,
     }
-    if task.action == "motors":
+    if motors:
         terms |= {
-            "rate_derivative": 0.7,
-            "rate_derivative_per_s": 6 * turn_per_s,
-            "horizontal_rate_integral_per_s": 0.04 * turn_per_s,
+            "rate_derivative": per_s.lead,
+            "rate_derivative_per_s": 200.0,
+            "horizontal_rate_integral_per_s": 0.03 * per_s.turn,
         }
     return terms
 
 
-def _observer(task: AttitudeTask, cascade: Numbers) -> Numbers:
-    """The observer cancels the wind, which leaves the integrals only the sensors' biases."""
-    terms = {"velocity_filter_per_s": 15.0, "thrust_lead": 0.5}
-    for axis in ("horizontal", "vertical"):
-        terms |= {
-            f"{axis}_observer_weight": 1.0,
-            f"{axis}_observer_per_s": 0.7 / task.sensors.estimator_time_s,
-            f"{axis}_integral_per_s": cascade[f"{axis}_integral_per_s"] / 2,
-        }
+def _observer(task: AttitudeTask, per_s: _Bandwidths) -> Numbers:
+    """The observer cancels most of the wind, which leaves the horizontal integral little to do."""
+    terms = {
+        "velocity_filter_per_s": 35.0,
+        "thrust_lead": per_s.lead,
+        "horizontal_integral_per_s": 0.08 * per_s.tilt,
+        "horizontal_observer_weight": 0.85,
+        "vertical_observer_weight": 0.65,
+        "horizontal_observer_per_s": 0.6 / task.sensors.estimator_time_s,
+        "vertical_observer_per_s": 0.5 / task.sensors.estimator_time_s,
+    }
     if task.action == "motors":
-        terms |= {"torque_feedback": 0.8, "torque_observer_weight": 0.7}
+        terms |= {"torque_feedback": 1.3 * per_s.lead, "torque_observer_weight": 0.7}
     return terms

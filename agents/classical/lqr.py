@@ -10,9 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...sim.tasks.settings import AttitudeTask
-from .lags import lags_of
+from .limits import limits_of
 
 Matrix = NDArray[np.float64]
+
+_CHAIN = ("integral", "position", "velocity", "acceleration")
+_AXIS_WEIGHTS = {
+    "integral": 0.7,
+    "position": 2.0,
+    "velocity": 2.0,
+    "acceleration": 0.3,
+    "command": 0.7,
+    "change": 0.4,
+    "lag_factor": 1.0,
+}
+START_WEIGHTS = {
+    f"{axis}_{name}": weight for axis in ("tilt", "lift") for name, weight in _AXIS_WEIGHTS.items()
+} | {"tilt_jerk": 0.5}
+"""Square roots of the diagonal costs, in units of an axis's bandwidth, and a scale on its lag."""
 
 
 def optimal_feedback(a: Matrix, b: Matrix, q: Matrix, r: Matrix) -> Matrix:
@@ -43,70 +58,51 @@ def chain_model(states: int, lag_s: float, delay_s: float, dt_s: float) -> tuple
 
 
 def _chain_feedback(
-    tolerances: Sequence[float], lag_s: float, delay_s: float, dt_s: float
-) -> list[float]:
-    """Bryson's rule: `tolerances` are sizes that cost alike, of each state and then the input."""
-    weights = np.power(tolerances, -2.0)
-    a, b = chain_model(len(weights) - 2, lag_s, delay_s, dt_s)
-    feedback = optimal_feedback(a, b, np.diag(weights[:-1]), np.diag(weights[-1:]))
-    return [float(gain) for gain in feedback[0]]
-
-
-def lqr_tolerances(
-    task: AttitudeTask, horizontal_per_s: float, vertical_per_s: float
+    weights: Mapping[str, float],
+    axis: str,
+    chain: Sequence[str],
+    timing_s: tuple[float, float, float],
 ) -> dict[str, float]:
-    """Tolerances, for 1 m of position error, that give loops of about these bandwidths."""
-    tolerances = {"turn_lag_factor": 1.0, "thrust_lag_factor": 1.0}
-    turn_order = 4 if task.action == "motors" else 3
-    for axis, per_s, order in (("tilt", horizontal_per_s, turn_order), ("lift", vertical_per_s, 2)):
-        tolerances |= {
-            f"{axis}_integral": 2 / per_s,
-            f"{axis}_velocity": 2 * per_s,
-            f"{axis}_acceleration": 3 * per_s**2,
-            f"{axis}_command": per_s**order,
-            f"{axis}_change": 3 * per_s ** (order + 1) * task.period_s,
-        }
-    return tolerances | {"tilt_jerk": 2 * horizontal_per_s**3}
+    """The optimal feedback on each state of a chain, and on the last `command`."""
+    lag_s, delay_s, dt_s = timing_s
+    names, per_s = [*chain, "command", "change"], weights[f"{axis}_per_s"]
+    # Each state is the rate of the one before it, so powers of the bandwidth make them comparable.
+    powers = np.array([*range(len(chain)), len(chain) - 1, len(chain)], float)
+    costs = np.array([weights.get(f"{axis}_{name}", 0.0) for name in names]) / per_s**powers
+    costs[-1] /= dt_s
+    lag_s *= weights[f"{axis}_lag_factor"]
+    a, b = chain_model(len(chain), lag_s, delay_s, dt_s)
+    feedback = optimal_feedback(a, b, np.diag(costs[:-1] ** 2), np.diag(costs[-1:] ** 2))
+    return dict(zip(names[:-1], feedback[0].tolist(), strict=True))
 
 
-def lqr_gains(task: AttitudeTask, tolerances: Mapping[str, float]) -> dict[str, float]:
-    """Solve the horizontal and the vertical problem, and factor each into the cascade's gains."""
-    lags, dt_s, motors = lags_of(task), task.period_s, task.action == "motors"
+def lqr_gains(task: AttitudeTask, weights: Mapping[str, float]) -> dict[str, float]:
+    """Solve the horizontal and the vertical problem, and factor each into the cascade's gains.
 
-    def feedback(axis: str, inner: list[float], lag_s: float) -> list[float]:
-        integral, velocity, acceleration, command, change = (
-            tolerances[f"{axis}_{name}"]
-            for name in ("integral", "velocity", "acceleration", "command", "change")
-        )
-        sizes = [integral, 1.0, velocity, acceleration, *inner, command, change]
-        return _chain_feedback(sizes, lag_s, lags.delay_s, dt_s)
-
-    # Tilt, rate and angular acceleration appear times g: as acceleration, jerk and snap.
-    inner = [tolerances["tilt_jerk"], np.inf] if motors else [tolerances["tilt_jerk"]]
-    *outer, tilt, rate, torque, response = _with_torque(
-        feedback("tilt", inner, lags.turn_s * tolerances["turn_lag_factor"]), motors
-    )
-    gains = _position_loop("horizontal", outer, tilt, response) | {
-        "horizontal_angle_per_s": tilt / (rate if motors else rate + response),
-        "horizontal_rate_gain": rate / response,
-        "torque_feedback": torque / response,
-    }
-    *outer, thrust, response = feedback("lift", [], lags.thrust_s * tolerances["thrust_lag_factor"])
-    lead = {"thrust_lead": thrust / response}
-    return gains | _position_loop("vertical", outer, thrust + response, response) | lead
-
-
-def _with_torque(feedback: list[float], motors: bool) -> list[float]:
-    return feedback if motors else [*feedback[:-1], 0.0, feedback[-1]]
-
-
-def _position_loop(
-    axis: str, outer: list[float], inner: float, response: float
-) -> dict[str, float]:
-    integral, position, velocity = outer
+    `weights` holds the keys of `START_WEIGHTS`, and the bandwidths `tilt_per_s` and `lift_per_s`.
+    """
+    limits, motors = limits_of(task), task.action == "motors"
+    sampling_s = limits.delay_s, task.period_s
+    # Tilt, body rate and angular acceleration appear times g: as acceleration, jerk and snap.
+    chain = (*_CHAIN, "jerk", "snap") if motors else (*_CHAIN, "jerk")
+    tilt = _chain_feedback(weights, "tilt", chain, (limits.turn_lag_s, *sampling_s))
+    lift = _chain_feedback(weights, "lift", _CHAIN, (limits.thrust_lag_s, *sampling_s))
+    on_wanted_rate = tilt["jerk"] + (0.0 if motors else tilt["command"])
     return {
-        f"{axis}_integral_per_s": integral / position,
-        f"{axis}_position_per_s": position / velocity,
-        f"{axis}_velocity_per_s": velocity / inner,
-        f"{axis}_response": response,
+        **_position_loop("horizontal", tilt, tilt["acceleration"]),
+        "horizontal_angle_per_s": tilt["acceleration"] / on_wanted_rate,
+        "horizontal_rate_gain": tilt["jerk"] / tilt["command"],
+        "torque_feedback": tilt.get("snap", 0.0) / tilt["command"],
+        **_position_loop("vertical", lift, lift["acceleration"] + lift["command"]),
+        "thrust_lead": lift["acceleration"] / lift["command"],
+    }
+
+
+def _position_loop(axis: str, feedback: Mapping[str, float], inner: float) -> dict[str, float]:
+    """`inner` is the whole gain from a wanted acceleration to the command's change."""
+    return {
+        f"{axis}_integral_per_s": feedback["integral"] / feedback["position"],
+        f"{axis}_position_per_s": feedback["position"] / feedback["velocity"],
+        f"{axis}_velocity_per_s": feedback["velocity"] / inner,
+        f"{axis}_response": feedback["command"],
     }

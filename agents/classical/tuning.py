@@ -15,9 +15,9 @@ from .trial import Trial
 
 Cost = Callable[[Gains, int], float]
 
-_GENERATIONS, _QUICK_GENERATIONS = 80, 6
+_GENERATIONS, _QUICK_GENERATIONS = 120, 6
 _FLIGHTS = 16
-_AIMED_BUDGET = 0.95  # other flights than these must stay within the budget too
+_AIMED_BUDGET = 0.98  # other flights than these must stay within the budget too
 _CRASH_ERROR_M = 5.0
 _DRIFT_COST = 0.001  # keeps a number that does not matter near its start
 
@@ -59,7 +59,7 @@ def _altitude_cost(task: AltitudeTask) -> Cost:
 def _attitude_cost(task: AttitudeTask) -> Cost:
     """Hold position in the strongest training wind, and arrive from afar in all of them."""
     strongest = budget_wind(task)
-    flights = task.for_evaluation().replace(episode_s=10.0, scored_after_s=5.0)
+    flights = task.for_evaluation()
     arriving = Trial(flights.replace(episode_s=8.0), _FLIGHTS)
     holding = Trial(flights.replace(wind=strongest, episode_s=14.0, scored_after_s=4.0), _FLIGHTS)
     x, y, z = task.target_m
