@@ -17,7 +17,7 @@ Cost = Callable[[Gains, int], float]
 
 _GENERATIONS, _QUICK_GENERATIONS = 120, 6
 _FLIGHTS = 16
-_AIMED_BUDGET = 0.98  # other flights than these must stay within the budget too
+_AIMED_BUDGET = 0.95  # other flights than these must stay within the budget too
 _CRASH_ERROR_M = 5.0
 _DRIFT_COST = 0.001  # keeps a number that does not matter near its start
 

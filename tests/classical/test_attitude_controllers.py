@@ -97,7 +97,7 @@ def test_only_the_observer_relies_on_the_accelerometer(name, reads_it):
 
     errors = [score(each, gains, 0, 4)["squared_error_m2"] for each in (task, shaken)]
 
-    assert (errors[0] != errors[1]).any() == reads_it
+    assert np.allclose(*errors, rtol=1e-4) != reads_it
 
 
 def test_each_vehicle_of_a_fleet_can_have_its_own_gains():

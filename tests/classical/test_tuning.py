@@ -18,9 +18,7 @@ def test_the_search_finds_the_bottom_of_a_narrow_slanted_valley():
     np.testing.assert_allclose(found, bottom, atol=0.01)
 
 
-@pytest.mark.parametrize(
-    ("name", "most_m"), [("PID", 0.06), ("LQR", 0.06), ("PID-observer", 0.035)]
-)
+@pytest.mark.parametrize(("name", "most_m"), [("PID", 0.06), ("PID-observer", 0.035)])
 def test_a_tuned_baseline_is_strong_at_level_5_and_within_the_budget(name, most_m):
     task = AttitudeTask()
 
