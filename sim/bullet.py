@@ -12,12 +12,21 @@ from .vehicle import GRAVITY_MPS2, Vehicle
 _FLOOR_GROUP, _VEHICLE_GROUP = 1, 2
 
 
+def _connect() -> int:
+    """Leave client 0 to the viewer: PyBullet reports the camera of no other."""
+    client: int = pybullet.connect(pybullet.DIRECT)
+    if client == 0:
+        client = pybullet.connect(pybullet.DIRECT)
+        pybullet.disconnect(0)
+    return client
+
+
 class BulletEngine:
     """A world of vehicles that touch the floor and never each other. It is built once."""
 
     def __init__(self, vehicle: Vehicle, count: int, dt_s: float, rows: Any) -> None:
         self._rows = rows[:count]
-        client = self._client = pybullet.connect(pybullet.DIRECT)
+        client = self._client = _connect()
         self.close = weakref.finalize(self, pybullet.disconnect, client)
         pybullet.setGravity(0, 0, -GRAVITY_MPS2, client)
         pybullet.setTimeStep(dt_s, client)

@@ -1,7 +1,7 @@
 """Labels in the PyBullet window.
 
-Changing a text waits for the next frame, but moving a body does not. So each text rides on a
-body too small to see, and one text is rewritten per picture, the stalest first.
+Changing a text waits for the window's thread, but moving a body does not. So each text rides on a
+body too small to see, and few texts are rewritten per picture, the stalest first.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,6 +13,7 @@ import numpy as np
 from .picture import TEXT, Array, Colour, Label
 
 OUT_OF_SIGHT = (0.0, 0.0, -100.0)
+_WRITES_PER_PICTURE = 2
 _LINE_PX = 21
 _CHARACTER_PX = 8.0
 
@@ -51,9 +52,10 @@ class Captions:
             caption = self._captions[key]
             self._call("resetBasePositionAndOrientation", caption.body, place, (0, 0, 0, 1))
             caption.stale_pictures += caption.shown != wanted[key]
-        key, caption = max(self._captions.items(), key=lambda item: item[1].stale_pictures)
-        if caption.stale_pictures:
-            self._write(caption, *wanted[key])
+        stalest = sorted(self._captions.items(), key=lambda item: -item[1].stale_pictures)
+        for key, caption in stalest[:_WRITES_PER_PICTURE]:
+            if caption.stale_pictures:
+                self._write(caption, *wanted[key])
 
     def _write(self, caption: _Caption, text: str, colour: Colour) -> None:
         caption.shown, caption.stale_pictures = (text, colour), 0

@@ -9,8 +9,8 @@ from .picture import ALARM, FENCE, FILTER, GRID, WIND, Array, Colour, Lines, fad
 from .shapes import circle
 
 _TRAIL_S = 3.0
-_TRAIL_POINTS = 90
-_STREAKS = 50
+_TRAIL_POINTS = 75
+_STREAKS = 40
 _STREAK_SLOWDOWN = 0.25
 """At its true speed the air would cross the view in two or three frames."""
 
@@ -49,8 +49,8 @@ def fence(safe_set: SafeSet, origin: Array, colour: Colour, span_m: float) -> li
 
 def target_mark(target_world: Array, radius_m: float, colour: Colour) -> list[Lines]:
     """Return a level ring with ticks, which a drone on target sits in, and a line to the floor."""
-    ring = circle(32) * radius_m
-    ticks = np.stack([0.85 * ring[:-1:8], 1.15 * ring[:-1:8]], axis=1)
+    ring = circle(24) * radius_m
+    ticks = np.stack([0.85 * ring[:-1:6], 1.15 * ring[:-1:6]], axis=1)
     return [
         Lines.through([target_world, target_world * (1, 1, 0)], fade(colour, 0.25)),
         Lines.through(ring + target_world, fade(colour, 0.6), 1.5),
@@ -84,7 +84,8 @@ class Trail:
         palette = np.array([status_colour(status, self._colour) for status in range(3)])
         colours = palette[np.minimum(table[1:, 4], 2).astype(int)]
         path = table[:, 1:4] - np.outer(age_s, (self._drift_mps, 0, 0))
-        return Lines.through(path, fade(colours, 1 - 0.7 * age_s[1:] / _TRAIL_S), 2.5)
+        strength = np.round(1 - 0.7 * age_s[1:] / _TRAIL_S, 1)  # in steps: few lines change a frame
+        return Lines.through(path, fade(colours, strength), 2.5)
 
 
 class Streaks:

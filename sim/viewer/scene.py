@@ -68,13 +68,16 @@ class _Drone:
             for mesh, hub, angle_rad in rotors
         ]
 
-    def lines(self, sample: Sample) -> list[Lines]:
-        position = sample.position_world + self.origin
-        trail = self._trail.extend(sample.t_s, position, sample.filter_status)
+    def target(self, sample: Sample) -> list[Lines]:
         if sample.target_world is None:
-            return [trail]
-        target = sample.target_world + self.origin
-        return [*marks.target_mark(target, 1.35 * self.radius_m, self.colour), trail]
+            return []
+        return marks.target_mark(
+            sample.target_world + self.origin, 1.35 * self.radius_m, self.colour
+        )
+
+    def trail(self, sample: Sample) -> Lines:
+        position = sample.position_world + self.origin
+        return self._trail.extend(sample.t_s, position, sample.filter_status)
 
     def label(self, sample: Sample, clearance_m: float) -> Label:
         if sample.filter_status:
@@ -137,7 +140,7 @@ class Scene:
             self._add_wind(picture, wind, dt_s)
         for drone, sample in zip(self._drones, samples, strict=True):
             picture.solids.extend(drone.solids(sample, dt_s))
-            picture.lines.extend(drone.lines(sample))
+            picture.lines.extend([*drone.target(sample), drone.trail(sample)])
             picture.labels.append(drone.label(sample, 0.8 * self._radius_m))
         return picture
 

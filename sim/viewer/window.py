@@ -16,8 +16,12 @@ from .picture import CAMERA_PITCH_DEG, FLOOR, SKY, Array, Lines, Mesh, Picture
 _RAISED = np.array([0.0, 0.0, 1.5])
 """The scene stands this high, so that its floor hides PyBullet's own grid and axes."""
 _LEVEL = np.array([0.0, 0.0, 0.0, 1.0])
-_PANELS_PX = (500, 140)
+_SIZE_PX = (1280, 760)
+_PANELS_PX = (500, 240)
 """How much of the window's width and height PyBullet's panels cover."""
+
+_Line = tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...], float]
+"""Start, end, colour and width: the arguments of `addUserDebugLine`."""
 
 
 class WindowClosed(Exception):
@@ -54,13 +58,12 @@ def _quaternion(rotation: Array) -> Array:
     return np.asarray(row / np.linalg.norm(row))
 
 
-def _each_line(groups: Sequence[Lines]) -> Iterator[tuple[Any, ...]]:
-    """Yield the arguments of `addUserDebugLine`."""
+def _each_line(groups: Sequence[Lines]) -> Iterator[_Line]:
     for ends, colours, width_px in groups:
         for (start, end), colour in zip(
             (ends + _RAISED).tolist(), (colours / 255).tolist(), strict=True
         ):
-            yield start, end, colour, width_px
+            yield tuple(start), tuple(end), tuple(colour), width_px
 
 
 class Window:
@@ -77,24 +80,24 @@ class Window:
         try:
             with _quiet_stdout():
                 self._client = pybullet.connect(
-                    pybullet.GUI, options=f"--width=1280 --height=760 {options}"
+                    pybullet.GUI, options=f"--width={_SIZE_PX[0]} --height={_SIZE_PX[1]} {options}"
                 )
         except pybullet.error as error:
             raise WindwardError(f"cannot open the window: {error}") from None
         self._bodies: dict[Mesh, int] = {}
-        self._line_ids: list[int] = []
-        self._lines_shown = 0
+        self._lines: dict[_Line, int] = {}
+        self._spare_lines: list[int] = []
         self._captions = Captions(self.call, pybullet.GEOM_SPHERE)
         self._zoom = 1.0
         self._distances_set_m = deque([1.0], maxlen=8)
+        self._switch(RENDERING=False)
         self._switch(GUI=panels, RGB_BUFFER_PREVIEW=False, DEPTH_BUFFER_PREVIEW=False)
         self._switch(SEGMENTATION_MARK_PREVIEW=False, MOUSE_PICKING=False, SHADOWS=False)
         self.call("resetDebugVisualizerCamera", 1, 0, CAMERA_PITCH_DEG, _RAISED)
         corners = np.array([[(-9, -9, 0), (9, -9, 0), (9, 9, 0), (-9, 9, 0)]]) - (0, 0, 0.01)
-        with self._building():
-            self._move(self._new_body(Mesh(corners, FLOOR)), np.zeros(3), _LEVEL)
-            for line in _each_line(backdrop):
-                self.call("addUserDebugLine", *line)
+        self._move(self._new_body(Mesh(corners, FLOOR)), np.zeros(3), _LEVEL)
+        for line in _each_line(backdrop):
+            self.call("addUserDebugLine", *line)
 
     def call(self, name: str, *args: Any, **options: Any) -> Any:
         """Call a PyBullet function on this window's client."""
@@ -115,15 +118,7 @@ class Window:
         return bool(state & self._pybullet.KEY_WAS_TRIGGERED)
 
     def show(self, picture: Picture) -> None:
-        lines = list(_each_line(picture.lines))
-        if len(lines) > len(self._line_ids):
-            with self._building():
-                for _ in range(len(lines) - len(self._line_ids) + 100):
-                    self._line_ids.append(self.call("addUserDebugLine", *[OUT_OF_SIGHT] * 2))
-        unused = [(OUT_OF_SIGHT, OUT_OF_SIGHT)] * (self._lines_shown - len(lines))
-        for line_id, line in zip(self._line_ids, [*lines, *unused], strict=False):
-            self.call("addUserDebugLine", *line, replaceItemUniqueId=line_id)
-        self._lines_shown = len(lines)
+        self._show_lines(set(_each_line(picture.lines)))
         for mesh, position, rotation in picture.solids:
             if mesh not in self._bodies:
                 self._bodies[mesh] = self._new_body(mesh)
@@ -136,6 +131,7 @@ class Window:
             for label in picture.labels
         ]
         self._captions.show(raised, view, focal_px)
+        self._switch(SINGLE_STEP_RENDERING=True)  # one frame per picture, and never half of one
 
     def close(self) -> None:
         with _quiet_stdout(), suppress(self._pybullet.error):
@@ -152,12 +148,15 @@ class Window:
         for name, on in flags.items():
             self.call("configureDebugVisualizer", getattr(self._pybullet, f"COV_ENABLE_{name}"), on)
 
-    @contextmanager
-    def _building(self) -> Iterator[None]:
-        """Stop drawing, because each new item would otherwise wait for a frame."""
-        self._switch(RENDERING=False)
-        yield
-        self._switch(RENDERING=True)
+    def _show_lines(self, lines: set[_Line]) -> None:
+        """Touch only the lines that changed, and reuse them: adding one waits for the window."""
+        gone = [self._lines.pop(line) for line in self._lines.keys() - lines]
+        for line in lines - self._lines.keys():
+            item = (gone or self._spare_lines or [-1]).pop()
+            self._lines[line] = self.call("addUserDebugLine", *line, replaceItemUniqueId=item)
+        for item in gone:
+            self.call("addUserDebugLine", OUT_OF_SIGHT, OUT_OF_SIGHT, replaceItemUniqueId=item)
+        self._spare_lines += gone
 
     def _new_body(self, mesh: Mesh) -> int:
         corners = 4 * np.arange(len(mesh.quads))[:, None] + (0, 1, 2, 0, 2, 3)
@@ -180,16 +179,23 @@ class Window:
 
         Returns its view matrix and its focal length in pixels.
         """
-        camera = self.call("getDebugVisualizerCamera")
-        width, height, view, projection, *_, yaw_deg, pitch_deg, distance_m, _ = camera
+        width, height = _SIZE_PX
+        yaw_deg, pitch_deg, distance_m = 0.0, CAMERA_PITCH_DEG, self._distances_set_m[-1]
+        if self._client == 0:  # PyBullet answers for client 0, whichever is asked
+            width, height, *_, yaw_deg, pitch_deg, distance_m, _ = self.call(
+                "getDebugVisualizerCamera"
+            )
         # The camera may lag a few pictures behind. Any other distance came from the mouse wheel.
         if not np.isclose(self._distances_set_m, distance_m, rtol=1e-4).any():
             self._zoom = min(max(self._zoom * distance_m / self._distances_set_m[-1], 0.2), 30)
         covered = _PANELS_PX if self._panels else (0, 0)
         free_px = np.maximum(np.subtract((width, height), covered), 100)
-        focal_px = projection[5] * height / 2
+        focal_px = height / 2  # the view is 90 degrees high
         distance_m = self._zoom * focal_px * max(2 * np.divide(picture.half_view_m, free_px))
         self._distances_set_m.append(distance_m)
         focus = picture.focus_world + _RAISED
         self.call("resetDebugVisualizerCamera", distance_m, yaw_deg, pitch_deg, focus)
+        view = self._pybullet.computeViewMatrixFromYawPitchRoll(
+            focus, distance_m, yaw_deg, pitch_deg, 0, 2
+        )
         return np.reshape(view, (4, 4)).T, focal_px
