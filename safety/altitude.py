@@ -46,7 +46,7 @@ def robust_filter(barrier: Barrier, avionics: Avionics, onboard: Onboard, block:
     older, newer = onboard.sent[whole + 1].x, onboard.sent[whole].x
     lagged = older + (onboard.filter_memory.x - older) * barrier.left_after_delay
     lagged = newer + (lagged - newer) * barrier.left_after_rest
-    onboard.filter_memory = lagged.xxxx
+    onboard.filter_memory = lagged.xxx
 
     rest_m = height + barrier.lag_s * lagged + newer * (avionics.delay_periods - whole) * period_s
     for k in range(whole):

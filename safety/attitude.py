@@ -12,7 +12,7 @@ from ..sim.dynamics import integrate, lag_factors, spin_rotors, wrench_body
 from ..sim.estimator import action_in_force
 from ..sim.onboard import Avionics, Onboard
 from ..sim.region import clearance_m, is_outside
-from ..sim.rotations import cos_tilt, up_axis
+from ..sim.rotations import cos_tilt, turn_between, up_axis
 from ..sim.signals import FilterStatus
 from ..sim.simd import (
     Hook,
@@ -31,21 +31,28 @@ from ..sim.simd import (
     minimum,
     norm,
     smallest,
+    sqrt,
     subroutine,
     vec,
     where,
 )
 from ..sim.tasks.settings import AttitudeTask
+from ..sim.vehicle import GRAVITY_MPS2
 from .backup import BackupGains, Forecast, backup_action, backup_gains, wanted_thrust_world
 from .envelope import GUST_FRACTION, GUST_MPS, attitude_envelope, drag_coefficients
 from .status import report
 
 _LONGEST_STEP_S = 0.02
-_HORIZON_TURNS = 6.0
+_HORIZON_TURNS = 7.0
 _BISECTIONS = 4
 _WIND_MEMORY_S = 20.0
-_MOST_TILT_RATE_RAD_S = 10.0  # faster, and the forecast's steps are too coarse
-_MOST_YAW_RATE_RAD_S = 4.0
+_BIAS_MEMORY_S = 0.4
+_MOST_TILT_RATE_RAD_S = 8.0  # faster, and the forecast's steps are too coarse
+_MOST_YAW_RATE_RAD_S = 3.0
+_PATH_DOUBT = 0.2
+_TILT_DOUBT_LASTS_S = 0.15
+_DRIFT_LASTS_S = 0.33
+_VERTICAL_DRIFT_SHARE = 0.15
 _LEAST_BRAKING_MPS2 = 2.0
 _INVALID = int(FilterStatus.INVALID_ACTION)
 
@@ -60,6 +67,8 @@ class BackupFilter(Struct):
     horizon_ticks: int
     sensor_delay_s: float
     cos_tilt: float
+    turn_doubt_s: float
+    """Radians of tilt that are in doubt for each rad/s of recent turning."""
     calm_margin_m: Vec3
     drift_per_gust_s2: Vec3
     """Metres lost to each sudden m/s^2 of drag, before the thrust has answered it."""
@@ -95,7 +104,7 @@ def _margin_m(context: BackupFilter, avionics: Avionics, onboard: Onboard) -> Ve
     memory, period_s = onboard.filter_memory, avionics.period_s
     smoothed = memory.yz + (onboard.estimate.wind_world.xy - memory.yz) * minimum(period_s * 4, 1.0)
     peak = maximum(memory.x * (1 - period_s / _WIND_MEMORY_S), norm(smoothed))
-    onboard.filter_memory = vec(peak, smoothed, 0.0)
+    onboard.filter_memory = vec(peak, smoothed)
     gust = GUST_MPS + GUST_FRACTION * peak
     extra_mps2 = gust * (context.drag.x + context.drag.y * (2 * peak + gust))
     return context.calm_margin_m + context.drift_per_gust_s2 * extra_mps2
@@ -109,15 +118,20 @@ def _forecast_arrival(context: BackupFilter, avionics: Avionics, onboard: Onboar
     forecast.airframe = avionics.airframe
     forecast.body = onboard.body
     forecast.autopilot = estimate.autopilot
-    forecast.autopilot.target = body.quaternion
     forecast.wind_world, forecast.thrust_scale = estimate.wind_world, estimate.thrust_scale
     forecast.margin_m = _margin_m(context, avionics, onboard)
     frame.max_thrust_n *= estimate.thrust_scale
     body.position_world += body.velocity_world * context.sensor_delay_s
     if avionics.actions.mode == MOTORS:
-        forecast.torque_bias_body = estimate.angular_bias_body * frame.inertia_kg_m2
+        # The quick estimate also follows errors in inertia and lag, which do not last.
+        quick = estimate.angular_bias_body - onboard.slow_angular_bias_body
+        onboard.slow_angular_bias_body += quick * minimum(avionics.period_s / _BIAS_MEMORY_S, 1.0)
+        forecast.torque_bias_body = onboard.slow_angular_bias_body * frame.inertia_kg_m2
     else:
         frame.drag_height_m = 0.0  # the autopilot's integrator has taken up the wind's torque
+        autopilot = forecast.autopilot
+        behind = context.autopilot.angle_per_s * turn_between(body.quaternion, autopilot.target)
+        autopilot.smoothed_rate_error = behind + autopilot.target_rates - body.rates_body
     dt_s = context.fine_dt_s
     lag = lag_factors(frame.motor_lag_s, dt_s)
     for tick in range(context.delay_ticks):
@@ -133,7 +147,7 @@ def _barrier(context: BackupFilter, avionics: Avionics, action: Vec4, asked: Mas
     body, region = forecast.body, avionics.region
     dt_s = context.fine_dt_s
     lag = lag_factors(forecast.airframe.motor_lag_s, dt_s)
-    slack = vec(1.0)
+    slack, margin_m, tilt_doubt, drift_mps = vec(1.0), forecast.margin_m, vec(0.0), vec(0.0)
     for tick in range(context.horizon_ticks):
         if tick == context.held_ticks:
             dt_s = context.coarse_dt_s
@@ -148,16 +162,24 @@ def _barrier(context: BackupFilter, avionics: Avionics, action: Vec4, asked: Mas
             if tick % 4 == 3 and not any_lane(asked & ~(aligned & slow & (slack > 0.1))):
                 return slack
         _tick(context, avionics, forecast, action, dt_s, lag)
-        spare_rates = vec(_MOST_TILT_RATE_RAD_S, _MOST_TILT_RATE_RAD_S, _MOST_YAW_RATE_RAD_S) - abs(
-            body.rates_body
+        # Turning puts the tilt in doubt, that the velocity, and both it and travel the position.
+        turning = norm(body.rates_body.xy)
+        tilt_doubt += (turning * context.turn_doubt_s - tilt_doubt) * (dt_s / _TILT_DOUBT_LASTS_S)
+        drift_mps += (tilt_doubt * GRAVITY_MPS2 - drift_mps * (1 / _DRIFT_LASTS_S)) * dt_s
+        drift = vec(1.0, 1.0, _VERTICAL_DRIFT_SHARE) * drift_mps
+        margin_m += (abs(body.velocity_world) * _PATH_DOUBT + drift) * dt_s
+        upright = cos_tilt(body.quaternion)
+        leaning = sqrt(maximum(1 - upright * upright, 0.0))
+        slack = minimum(slack, upright - leaning * tilt_doubt - context.cos_tilt)
+        spare_rates = vec(
+            _MOST_TILT_RATE_RAD_S - turning, _MOST_YAW_RATE_RAD_S - abs(body.rates_body.z)
         )
         slack = minimum(slack, smallest(spare_rates) * 0.05)
-        slack = minimum(slack, cos_tilt(body.quaternion) - context.cos_tilt)
-        slack = minimum(slack, clearance_m(region, body.position_world, forecast.margin_m))
+        slack = minimum(slack, clearance_m(region, body.position_world, margin_m))
     # Past the horizon, braking goes on at the least that the envelope leaves.
     velocity = body.velocity_world
     stop = body.position_world + velocity * (norm(velocity) * (0.5 / _LEAST_BRAKING_MPS2))
-    return minimum(slack, clearance_m(region, stop, forecast.margin_m))
+    return minimum(slack, clearance_m(region, stop, margin_m))
 
 
 @kernel
@@ -202,6 +224,7 @@ def attitude_filter(task: AttitudeTask) -> Hook:
         horizon_ticks=held_ticks + math.ceil(_HORIZON_TURNS * envelope.turn_time_s / coarse_dt_s),
         sensor_delay_s=task.sensors.delay_s,
         cos_tilt=math.cos(math.radians(task.safe_set.max_tilt_deg - envelope.tilt_margin_deg)),
+        turn_doubt_s=0.08 if task.action == "motors" else 0.1,
         calm_margin_m=(sideways_m, sideways_m, vertical_m),
         drift_per_gust_s2=(2 * lost_s2, 2 * lost_s2, lost_s2 / 4),
         drag=drag_coefficients(task.vehicle, axis=0),

@@ -4,7 +4,7 @@ import math
 
 from ..sim.actions import autopilot_action, motors_action
 from ..sim.autopilot import ATTITUDE, MOTORS, Autopilot, rates_to_arrive
-from ..sim.dynamics import Airframe, Body, drag_body
+from ..sim.dynamics import Airframe, Body, drag_body, wrench_body
 from ..sim.onboard import Avionics
 from ..sim.region import from_keep_out
 from ..sim.rotations import cos_tilt, rotate, tilt_towards, unrotate
@@ -26,6 +26,9 @@ from ..sim.vehicle import GRAVITY_MPS2
 from .envelope import AttitudeEnvelope
 
 _SETTLE_INSIDE_M = 0.15
+_FASTEST_TURN_RAD_S = 5.0
+_BRAKING_MPS2 = 6.0
+_RATES_LEAD_S = 0.04  # the autopilot's rate loop lags by about this
 _LEAST_LIFT_MPS2 = 0.35 * GRAVITY_MPS2
 _MOST_LIFT_MPS2 = 1.8 * GRAVITY_MPS2
 
@@ -36,6 +39,7 @@ class BackupGains(Struct):
     tilt_per_s: float
     rate_per_s: Vec3
     tan_tilt: float
+    tan_storm_tilt: float
 
 
 class Forecast(Struct):
@@ -52,12 +56,13 @@ class Forecast(Struct):
 
 def backup_gains(task: AttitudeTask, envelope: AttitudeEnvelope) -> BackupGains:
     turning = 1 / envelope.turn_time_s
-    sideways = 0.6 * turning
+    sideways = 0.5 * turning
     vertical = min(7.0, 0.6 / (task.vehicle.motor_lag_s + task.delay_s[1]))
     return BackupGains(
         position_per_s2=(sideways**2 / 3, sideways**2 / 3, vertical**2 / 4),
         velocity_per_s=(sideways, sideways, vertical),
         tilt_per_s=turning,
+        tan_storm_tilt=math.tan(math.radians(envelope.storm_tilt_deg)),
         rate_per_s=(3 * turning, 3 * turning, turning),
         tan_tilt=math.tan(math.radians(envelope.backup_tilt_deg)),
     )
@@ -82,13 +87,17 @@ def wanted_thrust_world(gains: BackupGains, avionics: Avionics, forecast: Foreca
     """In m/s^2, within the tilt that the backup may use. Height comes first."""
     frame, body = forecast.airframe, forecast.body
     drag = rotate(body.quaternion, drag_body(frame, body, body.rotor_speeds, forecast.wind_world))
-    wanted = (
+    steering = (
         gains.position_per_s2 * _retreat_m(avionics, forecast)
         - gains.velocity_per_s * body.velocity_world
-        - drag * (1 / frame.mass_kg)
     )
+    wanted = vec(shortened(steering.xy, _BRAKING_MPS2), steering.z) - drag * (1 / frame.mass_kg)
     lift = clip(wanted.z + GRAVITY_MPS2, _LEAST_LIFT_MPS2, _MOST_LIFT_MPS2)
-    return vec(shortened(wanted.xy, lift * gains.tan_tilt), lift)
+    # The steepest tilt is kept for the winds that need it, where the vehicle turns slowly.
+    needed = 1.5 * norm(drag.xy) * (1 / frame.mass_kg) * (1 / GRAVITY_MPS2)
+    return vec(
+        shortened(wanted.xy, lift * clip(needed, gains.tan_tilt, gains.tan_storm_tilt)), lift
+    )
 
 
 @inline
@@ -106,11 +115,17 @@ def backup_action(
         1 / maximum((norm(seen) + maximum(seen.z, 0.0)) * 0.5, 1e-3)
     )
     if actions.mode != MOTORS:
-        return autopilot_action(actions, rates_to_arrive(turn_rad), lift)
+        return autopilot_action(
+            actions, rates_to_arrive(turn_rad - _RATES_LEAD_S * body.rates_body), lift
+        )
     frame = forecast.airframe
     drag = drag_body(frame, body, body.rotor_speeds, forecast.wind_world)
     upset = forecast.torque_bias_body + frame.drag_height_m * vec(-drag.y, drag.x, 0.0)
-    turning = gains.rate_per_s * (gains.tilt_per_s * turn_rad - body.rates_body)
+    rates = shortened(gains.tilt_per_s * turn_rad, _FASTEST_TURN_RAD_S)
+    wanted = gains.rate_per_s * (rates - body.rates_body)
+    # Asking for the shortfall once more halves the rotors' lag, which keeps the loop damped.
+    _, torque = wrench_body(frame, body, body.rotor_speeds, forecast.wind_world)
+    turning = 2 * wanted - (torque + forecast.torque_bias_body) * (1 / frame.inertia_kg_m2)
     upright = cos_tilt(body.quaternion)
     thrust = lift * clip(upright * 4, 0.0, 1.0) / maximum(upright, 0.4)
     return motors_action(actions, thrust, turning - upset * (1 / frame.inertia_kg_m2))

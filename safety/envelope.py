@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..sim.actions import SPEED_SPAN, action_limit
+from ..sim.actions import MAX_ANGLES_DEG, SPEED_SPAN, action_limit
 from ..sim.autopilot import FULL_THROTTLE_MPS2, INPUT_TIME_S, SINK_RATE_MPS
 from ..sim.errors import InputError
 from ..sim.sensors import Sensors
@@ -19,6 +19,7 @@ GUST_FRACTION = 0.5
 GUST_MPS = 0.5
 """A sudden rise in wind is allowed for: this, plus that fraction of the recent peak."""
 DRIFT_ALLOWANCE_S = 35.0
+_SHARE_FOR_WIND = 0.8  # of the sideways thrust; the rest is for braking
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class AttitudeEnvelope:
     """The strongest wind, peaks included, that the worst randomised vehicle can brake against."""
     delay_s: tuple[float, float]
     backup_tilt_deg: float
+    storm_tilt_deg: float
+    """The backup's steepest tilt, which it uses only against a wind that needs it."""
     tilt_margin_deg: float
     turn_time_s: float
     """How long the backup controller takes to point the thrust."""
@@ -90,18 +93,17 @@ def attitude_envelope(task: AttitudeTask) -> AttitudeEnvelope:
     limit_deg = task.safe_set.max_tilt_deg
     tilt_error_deg = SIGMAS * math.hypot(sensors.attitude_noise_deg, sensors.attitude_bias_deg)
     tilt_margin_deg = min(5.0, limit_deg / 6) + tilt_error_deg
-    tilt_deg = min(
-        limit_deg - tilt_margin_deg - min(4.0, limit_deg / 10),
-        math.degrees(math.acos(1.05 / worst_lift)),
-    )
+    liftable_deg = math.degrees(math.acos(1.05 / worst_lift))
+    tilt_deg = min(limit_deg - tilt_margin_deg - min(4.0, limit_deg / 10), liftable_deg)
+    storm_tilt_deg = min(limit_deg - tilt_error_deg - 1.8, liftable_deg, MAX_ANGLES_DEG[0])
     if tilt_deg < 5:
         raise InputError(f"max_tilt_deg = {limit_deg:g} leaves the robust filter no tilt to brake")
 
     linear, quadratic = drag_coefficients(vehicle, axis=0)
-    # Tilted rotors spin faster, but turn their plane away from the wind.
-    held_mps2 = 0.9 * GRAVITY_MPS2 * math.tan(math.radians(tilt_deg))
+    held_mps2 = _SHARE_FOR_WIND * GRAVITY_MPS2 * math.tan(math.radians(storm_tilt_deg))
     allowed = held_mps2 * (1 - spread.mass) / (1 + spread.drag)
-    linear /= math.sqrt(math.cos(math.radians(tilt_deg)))
+    # Tilted rotors spin faster, and so drag more.
+    linear /= math.sqrt(math.cos(math.radians(storm_tilt_deg)))
     wind_mps = 2 * allowed / max(linear + math.sqrt(linear**2 + 4 * quadratic * allowed), 1e-6)
 
     turn_time_s = 3.75 * max(vehicle.motor_lag_s, 0.032)
@@ -118,6 +120,7 @@ def attitude_envelope(task: AttitudeTask) -> AttitudeEnvelope:
         wind_mps=min(wind_mps, 40.0),
         delay_s=task.delay_s,
         backup_tilt_deg=tilt_deg,
+        storm_tilt_deg=storm_tilt_deg,
         tilt_margin_deg=tilt_margin_deg,
         turn_time_s=turn_time_s,
         reaction_s=sensors.estimator_time_s + late_s + turn_time_s,

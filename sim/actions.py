@@ -11,7 +11,7 @@ SPEED_SPAN = 0.7
 """Full throw changes the rotor speed by this fraction of its hover value."""
 PAPER_SPEED_SPAN = 0.08
 MAX_RATES_RAD_S = (4.0, 4.0, 2.0)
-MAX_ANGLES_DEG = (55.0, 55.0, 30.0)
+MAX_ANGLES_DEG = (60.0, 60.0, 30.0)
 
 
 class ActionMap(Struct):

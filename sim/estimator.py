@@ -20,6 +20,7 @@ from .vehicle import GRAVITY_MPS2
 
 _STRONGEST_WIND_MPS = 40.0
 _LEAST_DRAG_SLOPE_PER_S = 0.15
+_TARGET_LEAK_S = 0.3
 _THRUST_TIME_FACTOR = 4.0  # thrust errors change slowly, and rotor lag errors disturb them
 
 
@@ -46,9 +47,10 @@ def _follow_commands(avionics: Avionics, onboard: Onboard) -> None:
             wanted_rates = rates_to_arrive(turn_between(shadow.target, wanted))
         before = shadow.target_rates
         accelerate_target(shadow, wanted_rates, dt_s)
-        shadow.target = turned(shadow.target, (before + shadow.target_rates) * (dt_s / 4))
-        if actions.mode != ATTITUDE:
-            shadow.target = body.quaternion  # integrated rates alone would drift
+        rates = (before + shadow.target_rates) * 0.5
+        if actions.mode != ATTITUDE:  # integrated rates alone would drift
+            rates += turn_between(shadow.target, body.quaternion) * (1 / _TARGET_LEAK_S)
+        shadow.target = turned(shadow.target, rates * (dt_s / 2))
         speed = minimum(actions.hover_speed * sqrt(setpoint.w * angle_boost(body.quaternion)), 1.0)
         commanded = speed.xxxx
     spin_rotors(body, commanded, lag_factors(avionics.airframe.motor_lag_s, dt_s))

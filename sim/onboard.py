@@ -61,7 +61,8 @@ class Onboard(Struct):
     """How far the filter moved the last action."""
     fallback: Mask
     monitor_memory: Vec2
-    filter_memory: Vec4
+    filter_memory: Vec3
+    slow_angular_bias_body: Vec3
     sent: Annotated[Any, Table(Vec4, HISTORY)]
     """Past actions, newest first; `Avionics.history` of them are kept up."""
     controller_memory: Annotated[Any, Table(Vec4, 8)]
@@ -91,12 +92,16 @@ class Avionics(Struct):
 
 def avionics_of(task: Task) -> Avionics:
     """Avionics with no hooks set."""
+    delay_periods = sum(task.delay_s) / 2 / task.period_s
+    if task.action in ("rates", "attitude"):
+        # The autopilot limits acceleration, so a blend of two commands is not their mean effect.
+        delay_periods = round(delay_periods)
     return Avionics(
         actions=action_map(task),
         airframe=airframe_of(task.vehicle),
         region=region_of(task.safe_set),
         period_s=task.period_s,
-        delay_periods=sum(task.delay_s) / 2 / task.period_s,
+        delay_periods=delay_periods,
         history=max(4, math.ceil(task.delay_s[1] / task.period_s) + 2),
         estimator_time_s=task.sensors.estimator_time_s,
     )

@@ -4,7 +4,7 @@ from .autopilot import rotor_commands
 from .dynamics import spin_rotors, touches_floor, wrench_body
 from .region import is_outside
 from .rotations import cos_tilt, unrotate
-from .simd import Vec3, dot, inline, vec, where
+from .simd import Quaternion, Vec3, dot, inline, vec, where
 from .state import Flight, Simulation
 from .vehicle import GRAVITY_MPS2
 from .wind.model import advance_wind
@@ -26,12 +26,14 @@ def push(sim: Simulation, flight: Flight) -> tuple[Vec3, Vec3]:
 
 
 @inline
-def settle(sim: Simulation, flight: Flight, previous_velocity_world: Vec3) -> None:
+def settle(
+    sim: Simulation, flight: Flight, previous_velocity_world: Vec3, previous: Quaternion
+) -> None:
     """After the engine has moved the body: feel it, judge it, and move the wind on."""
     body, episodes = flight.body, sim.episodes
     acceleration = (body.velocity_world - previous_velocity_world) * (1 / sim.dt_s)
     felt_world = vec(acceleration.xy, acceleration.z + GRAVITY_MPS2)
-    flight.specific_force_body = unrotate(body.quaternion, felt_world)
+    flight.specific_force_body = unrotate(previous, felt_world)  # the attitude that was pushed
 
     outside = is_outside(sim.avionics.region, body)
     flight.exits += outside & ~flight.outside & ~flight.crashed

@@ -88,9 +88,9 @@ def operate(sim: Simulation, stages: int, ticks: int) -> None:
         if stages & RESET:
             start_episode(sim, flight, block, vec(1.0))
         if stages & PULL:
-            velocity = body.velocity_world
+            velocity, quaternion = body.velocity_world, body.quaternion
             _pull(buffers.engine, flight, block)
-            settle(sim, flight, velocity)
+            settle(sim, flight, velocity, quaternion)
         if sim.wind_is_given:
             flight.air.velocity_world = _read_vector(buffers.given_wind, block, 0)
         if stages & BEGIN:
@@ -103,10 +103,10 @@ def operate(sim: Simulation, stages: int, ticks: int) -> None:
                 write_columns(buffers.engine, block, 13, rotate(body.quaternion, force))
                 write_columns(buffers.engine, block, 16, rotate(body.quaternion, torque))
                 break
-            velocity = body.velocity_world
+            velocity, quaternion = body.velocity_world, body.quaternion
             integrate(flight.airframe, body, force, torque, sim.dt_s)
             rest_on_floor(flight.airframe, body)
-            settle(sim, flight, velocity)
+            settle(sim, flight, velocity, quaternion)
         if stages & SENSE:
             sense(sim, flight)
         if stages & FINISH:
