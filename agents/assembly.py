@@ -1,5 +1,6 @@
 """Joins the simulator, the filter and the demonstrator into what a task describes."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -8,7 +9,16 @@ from ..sim.fleet import Engine, Fleet, WindFunction
 from ..sim.onboard import Avionics
 from ..sim.tasks.settings import Gains, Guidance, Task
 
-Controller: TypeAlias = Gains | Callable[[Any], Any]
+
+class FleetController(ABC):
+    """A controller that reads a simulated fleet's measurements in place of its observations."""
+
+    @abstractmethod
+    def start(self, fleet: Fleet) -> Callable[[], Any]:
+        """Begin new flights, and return a function that gives the whole fleet's next actions."""
+
+
+Controller: TypeAlias = Gains | FleetController | Callable[[Any], Any]
 """A classical controller, or anything that maps an observation to an action, such as a `Policy`."""
 
 

@@ -12,7 +12,7 @@ from ..sim.fleet import Engine, Fleet, WindFunction
 from ..sim.flight_log import ACTION, COLUMNS, PROPOSED, FlightLog
 from ..sim.stepping import LOG_COLUMNS
 from ..sim.tasks.settings import Gains, Task
-from .assembly import Controller, build_fleet, with_controller
+from .assembly import Controller, FleetController, build_fleet, with_controller
 from .policy import Policy
 
 __all__ = ["Controller", "LiveFlight", "fly", "score"]
@@ -42,6 +42,8 @@ def _actor(fleet: Fleet, controller: Controller) -> Callable[[], Any]:
         if controller.observation_size != fleet.actor_size:
             raise InputError(f"this policy was not trained for the {fleet.task.kind} task given")
         return lambda: controller(fleet.observations)
+    if isinstance(controller, FleetController):
+        return controller.start(fleet)
     getattr(controller, "reset", lambda: None)()
     size, takes_any = fleet.actions.shape[1], fleet.task.safety == "robust" or fleet.task.fallback
 
@@ -58,7 +60,7 @@ def _actor(fleet: Fleet, controller: Controller) -> Callable[[], Any]:
 
 def _batches(controller: Controller, flights: int) -> list[range]:
     """A user's controller may keep state, so it flies one flight at a time."""
-    if isinstance(controller, Gains | Policy):
+    if isinstance(controller, Gains | Policy | FleetController):
         return [range(flights)]
     return [range(k, k + 1) for k in range(flights)]
 

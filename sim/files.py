@@ -1,11 +1,28 @@
-"""Writing results so that a crash leaves no half-written file and no run replaces another."""
+"""Reading TOML, and writing so that no file is left half-written and no run replaces another."""
 
 import os
+import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from .errors import InputError
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file. An error quotes the line, and leaves naming the file to the caller."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise InputError("not UTF-8 text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        at = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(at[1]) - 1 if at else -1]
+        raise InputError(f"not valid TOML: {error}: {line!r:.80}") from None
+    return values
 
 
 @contextmanager

@@ -1,15 +1,13 @@
 """Finding, reading and writing vehicle files."""
 
 import difflib
-import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
 import tomli_w
 
 from ..errors import InputError
-from ..files import write_atomically
+from ..files import read_toml, write_atomically
 from ..vehicle import Vehicle
 from .datasheet import from_values
 from .sheet import Sheet
@@ -67,15 +65,7 @@ def _find(source: str) -> Path:
 
 
 def _from_toml(path: Path) -> Sheet:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        values = tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise InputError("not UTF-8 text: save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        at = re.search(r"line (\d+)", str(error))
-        line = text.split("\n")[int(at[1]) - 1 if at else -1]
-        raise InputError(f"not valid TOML: {error}: {line!r:.80}") from None
+    values = read_toml(path)
     if values.keys() == {"vehicle"} and isinstance(values["vehicle"], dict):
         values = values["vehicle"]
     if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
