@@ -90,6 +90,7 @@ def altitude_metrics(log: FlightLog, gust_s: tuple[float, float] | None = None) 
         "rmse_10_60_cm": _rms(steady_cm),
         "jitter_cm": _rms(settled_cm - _mean(settled_cm)),
         "peak_cm": _peak(steady_cm),
+        "overshoot_cm": 100 * float(error_m[~_since(t_s, STEADY_FROM_S)].max(initial=0.0)),
         "settle_s": settle_s,
         "ttr_s": math.nan if gust_s is None else recovery_time_s(t_s, error_m, gust_s),
         "intervention_pct": _percent_nonzero(log, "filter_status"),
@@ -105,6 +106,7 @@ def hold_metrics(log: FlightLog, from_s: float = SCORED_FROM_S) -> dict[str, flo
     up = up_axis_world(log)[scored]
     mean_up = np.array([_mean(axis) for axis in up.T])
     excursion_deg = _angle_deg(up, mean_up)
+    tilt_deg = _angle_deg(up_axis_world(log), np.array([0.0, 0.0, 1.0]))
     rates = _stack(log, ("p_rad_s", "q_rad_s", "r_rad_s"))[scored]
     return {
         "pos_rmse_m": _rms(distance_m),
@@ -113,7 +115,8 @@ def hold_metrics(log: FlightLog, from_s: float = SCORED_FROM_S) -> dict[str, flo
         "pos_sd_x_m": sd_x,
         "pos_sd_y_m": sd_y,
         "pos_sd_z_m": sd_z,
-        "tilt_mean_deg": _mean(_angle_deg(up, np.array([0.0, 0.0, 1.0]))),
+        "tilt_mean_deg": _mean(tilt_deg[scored]),
+        "tilt_peak_deg": _peak(tilt_deg),
         "tilt_excursion_deg": _peak(excursion_deg),
         "tilt_excursion_rms_deg": _rms(excursion_deg),
         "rate_rms_rad_s": _rms(np.linalg.norm(rates, axis=1)),
@@ -122,6 +125,11 @@ def hold_metrics(log: FlightLog, from_s: float = SCORED_FROM_S) -> dict[str, flo
         "intervention_pct": _percent_nonzero(log, "filter_status"),
         "fallback_pct": _percent_nonzero(log, "fallback"),
     }
+
+
+def safety_metrics(log: FlightLog) -> dict[str, int]:
+    """A simulated flight's crash, and its control steps with time outside the safe set."""
+    return {"crashes": int(log.meta["crashed"]), "flight_violations": log.meta["violations"]}
 
 
 def _stack(log: FlightLog, names: Iterable[str]) -> Array:

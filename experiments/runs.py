@@ -23,7 +23,16 @@ from ..sim.errors import InputError, WindwardError
 from ..sim.files import write_atomically
 from ..sim.settings import Settings
 from .progress import JobBars
-from .workers import Job, Outcome, Progress, WorkerLostError, outcomes, versions, worker_pool
+from .workers import (
+    COST_FILE,
+    Job,
+    Outcome,
+    Progress,
+    WorkerLostError,
+    outcomes,
+    versions,
+    worker_pool,
+)
 
 __all__ = ["Experiment", "Job", "Progress", "RunOptions"]
 
@@ -103,6 +112,11 @@ class Experiment:
                 with JobBars(title, pending, len(jobs) - len(pending)) as bars:
                     self._finish(pending, bars)
         return [self._folder_of(job.name) for job in jobs]
+
+    def costs(self) -> list[dict[str, Any]]:
+        """The time, memory and versions that each finished run recorded."""
+        paths = sorted(self.folder.glob(f"runs/[!.]*/{COST_FILE}"))
+        return [json.loads(path.read_bytes()) for path in paths]
 
     def _finish(self, jobs: Sequence[Job], bars: JobBars) -> None:
         pending = {job.name: job for job in jobs}

@@ -21,6 +21,7 @@ from ..sim.errors import InputError, WindwardError
 
 Progress = Callable[[int], None]
 
+COST_FILE = "job.json"
 CONNECT_TIMEOUT_S = 10
 WORKER_WAIT_S = 3600  # a batch queue can take this long to start the first worker
 _PROGRESS_PERIOD_S = 0.25
@@ -120,7 +121,7 @@ def _execute(job: Job, progress_folder: Path | None) -> Outcome:
         "worker_peak_memory_mb": _peak_memory_mb(),
         "versions": versions(),
     }
-    return Outcome(job.name, files | {"job.json": json.dumps(cost, indent=1).encode()})
+    return Outcome(job.name, files | {COST_FILE: json.dumps(cost, indent=1).encode()})
 
 
 def _reporter(name: str, progress_folder: Path | None) -> Progress:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
@@ -81,3 +82,13 @@ def plot_intervals(
     mean, low, high = np.array([interval[:3] for interval in intervals]).reshape(-1, 3).T
     style = {"color": colour(label), "marker": "o", "markersize": 4, "capsize": 2} | style
     axes.errorbar(x, mean, [mean - low, high - mean], label=plain(label), elinewidth=0.8, **style)
+
+
+def log_axis(axes: Axes, which: str = "y") -> None:
+    """A logarithmic axis with plain numbers, which read and draw faster than powers of ten."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.yaxis if which == "y" else axes.xaxis
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axis.set_minor_locator(ticker.NullLocator())

@@ -1,0 +1,1 @@
+"""The altitude paper: its test flights, its claims and its report."""
