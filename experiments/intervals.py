@@ -24,13 +24,15 @@ class Interval(NamedTuple):
 
     def __format__(self, spec: str) -> str:
         """`mean ± half-width`, or `mean [low, high]` where the bounds are not symmetric."""
-        spec = spec or ".3g"
+        spec = spec or (",.0f" if abs(self.mean) >= 100 else ".3g")
         if not self.samples:
             return "-"
         if math.isnan(self.low):
             return f"{self.mean:{spec}}"
         if math.isclose(self.high - self.mean, self.mean - self.low, rel_tol=1e-6, abs_tol=1e-12):
-            return f"{self.mean:{spec}} ± {self.high - self.mean:{spec.lstrip('+')}}"
+            half = self.high - self.mean
+            half_spec = ",.0f" if half >= 100 else spec.lstrip("+")
+            return f"{self.mean:{spec}} ± {half:{half_spec}}"
         return f"{self.mean:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
 
     def __str__(self) -> str:

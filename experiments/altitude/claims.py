@@ -49,7 +49,7 @@ def paper_claims(results: pd.DataFrame) -> list[Verdict]:
             for rival in ("PPO", "PPO-Safety")
         ),
         lower_than(
-            f"The filter costs little accuracy (PPO-Safety's RMSE against {_MATERIAL_LOSS} times PPO's)",
+            f"The filter costs little accuracy (RMSE against {_MATERIAL_LOSS} times PPO's)",
             of("PPO-Safety", error),
             _MATERIAL_LOSS * of("PPO", error),
             "cm",

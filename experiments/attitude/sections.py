@@ -89,9 +89,7 @@ def add_differences(report: Report, results: pd.DataFrame, rival: str, by: str =
         for name, flown in pairs.groupby("controller", sort=False)
         if name != rival
     )
-    caption = (
-        f"Difference in position RMSE from {rival} in the same gusts, in cm, with 95 % intervals."
-    )
+    caption = f"Position RMSE minus {rival}'s in the same gusts, in cm, with 95 % intervals."
     report.table(table, f"{caption} Negative is better.")
 
 

@@ -31,7 +31,7 @@ def at_most(claim: str, samples: ArrayLike, limit: float, unit: str = "") -> Ver
     """Judge a mean against a limit. A missing sample is a run that failed, so the claim fails."""
     interval = mean_interval(samples)
     missing = _missing(samples, interval.samples)
-    measured = f"{interval:{_spec(interval.mean)}} {unit}".strip()
+    measured = f"{interval} {unit}".strip()
     if missing:
         measured = f"{measured}; no value in {missing} of {missing + interval.samples} seeds"
     return Verdict(claim, measured, not missing and interval.mean <= limit)
