@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, get_args
 
 from ..sim.errors import InputError
 from ..sim.tasks.settings import AttitudeTask, Gains, Task
+from .excitation import Excitation
 from .policy import Policy
 
 CLASSICAL: tuple[str, ...] = get_args(Gains.model_fields["name"].annotation)
@@ -39,6 +40,9 @@ def load_controller(
 
         task = task or AttitudeTask()
         return Loaded(name, task, tune(task, name) if tuned else default_gains(task, name))
+    if text.lower() == Excitation.name:
+        excitation = Excitation(task or AttitudeTask())
+        return Loaded(excitation.name, excitation.task, excitation)
     if script := re.fullmatch(r"(.+\.py)(?::(\w+))?", text):
         file = Path(script[1]).expanduser()
         return Loaded(script[2] or file.stem, task or AttitudeTask(), _from_script(file, script[2]))

@@ -44,6 +44,7 @@ def _actor(fleet: Fleet, controller: Controller) -> Callable[[], Any]:
         return lambda: controller(fleet.observations)
     if isinstance(controller, FleetController):
         return controller.start(fleet)
+    getattr(controller, "attach", lambda _: None)(fleet)
     getattr(controller, "reset", lambda: None)()
     size, takes_any = fleet.actions.shape[1], fleet.task.safety == "robust" or fleet.task.fallback
 

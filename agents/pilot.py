@@ -35,6 +35,7 @@ class Pilot:
         self.computer = OnboardComputer(self.task)
         equip(self.task, self.computer.avionics, 1)
         self.set_target = self.computer.set_target
+        getattr(controller, "attach", lambda _: None)(self.computer)
         if hasattr(controller, "layers"):
             self.step(Measurement(task.target_m, (0, 0, 0)))  # loads the network's kernel
         self.computer.reset()

@@ -85,6 +85,10 @@ class Link(ABC):
         The supervisor adds its own checks of the battery and of the state from `read`.
         """
 
+    def facts(self) -> dict[str, float]:
+        """Settings of the drone that `preflight` read, for the flight log's `meta`."""
+        return {}
+
     @abstractmethod
     def read(self) -> Reading:
         """Take in what has arrived and keep the link alive. Called once a tick."""

@@ -178,7 +178,7 @@ class _Session:
             "controller": self.name,
             "source": f"{self.target.name} emulator" if self.host else self.target.name,
         }
-        writer = FlightLogWriter(folder / "flight.csv", meta)
+        writer = FlightLogWriter(folder / "flight.csv", meta | link.facts())
         phase = ""
 
         def record(row: Row) -> None:

@@ -83,6 +83,10 @@ class ArduPilotLink(Link):
         self._reboots = self._telemetry.reboots
         return checks
 
+    def facts(self) -> dict[str, float]:
+        filter_hz = self._telemetry.parameters.get("INS_ACCEL_FILTER", 0.0)
+        return {"hover_thrust": self._hover_thrust, "accelerometer_filter_hz": filter_hz}
+
     def _stand_at(self, position_world: Iterable[float]) -> None:
         x, y, z = position_world
         self._origin_world = x, y, z - self._task.vehicle.leg_height_m
