@@ -34,6 +34,8 @@ _REHEARSAL_BEAUFORT = 3
 class Request:
     policy: Any = None
     """What `load_controller` takes, a `Policy`, `Gains` or a callable. None flies the PID."""
+    tuned: bool = False
+    """Optimise a classical controller's gains for the task first."""
     address: str | None = None
     duration_s: float | None = None
     """From hand-over to landing. The default is the length of the task's evaluation flight."""
@@ -84,7 +86,7 @@ class Result:
         return [check for check in self.checks if not check.passed]
 
 
-def prepare(target: Target, policy: Any) -> Loaded:
+def prepare(target: Target, policy: Any, tuned: bool = False) -> Loaded:
     """The controller and the task that it will fly on this drone, always behind the filter."""
     task = target.default_task()
     policy = policy or target.own_controller(task) or "PID"
@@ -95,7 +97,7 @@ def prepare(target: Target, policy: Any) -> Loaded:
     elif callable(policy):
         loaded = Loaded(getattr(policy, "__name__", type(policy).__name__), task, policy)
     else:
-        loaded = load_controller(policy, task)
+        loaded = load_controller(policy, task, tuned)
     return loaded._replace(task=target.fit(loaded.task).replace(safety="robust", privileged=False))
 
 
@@ -113,7 +115,7 @@ def run_flight(target: Target, request: Request, operator: Operator | None = Non
 class _Session:
     def __init__(self, target: Target, request: Request, operator: Operator) -> None:
         self.target, self.request, self.operator = target, request, operator
-        self.name, self.task, self.controller = prepare(target, request.policy)
+        self.name, self.task, self.controller = prepare(target, request.policy, request.tuned)
         self.duration_s = request.duration_s or self.task.for_evaluation().episode_s
         self.schedule = schedule_faults(request.faults, target, self.duration_s, request.seed)
         self.result = Result()
@@ -143,7 +145,8 @@ class _Session:
         if request.emulate:
             task = rehearsal_task(self.target, self.task, request.wind)
             flown = flown.replace(wind=task.wind)  # AirSim's adapter is what blows it
-            scene = Scene(self.target, task, request.seed, folder and folder / "truth.csv")
+            truth_path = folder / "truth.csv" if folder else None
+            scene = Scene(self.target, task, request.seed, truth_path, self.name)
             host = LockstepHost(scene) if request.lockstep else RealTimeHost(scene)
             self.host = stack.enter_context(host)
             self.clock, address = host.clock, host.address
@@ -172,7 +175,7 @@ class _Session:
     def _fly(self, link: Link, pilot: Decider, folder: Path, stack: ExitStack) -> Outcome:
         if not isinstance(self.controller, Gains | Policy):
             pilot = stack.enter_context(closing(Leashed(pilot, self.clock, stall_s(self.task))))
-        saboteur = self.host and Saboteur(self.schedule, self.host, pilot)
+        saboteur = Saboteur(self.schedule, self.host, pilot) if self.host else None
         meta = {
             "task": self.task.model_dump(mode="json"),
             "controller": self.name,

@@ -8,15 +8,22 @@ from ..sim.tasks.settings import Task
 _FLYING = ("control", "hold")
 
 
+def since_hand_over(log: FlightLog) -> FlightLog:
+    """The rows between hand-over and landing, timed from the first. A simulation has no others."""
+    if "phase" in log:
+        log = log.select(np.isin(log["phase"], _FLYING))
+    return FlightLog(log.columns | {"t_s": log["t_s"] - log["t_s"][:1]}, log.meta)
+
+
 def holding_figures(log: FlightLog, task: Task) -> dict[str, float]:
     """The error from the target, and the room left, between hand-over and landing.
 
     As in an evaluation, the error leaves out the first seconds, but never over half the flight.
     """
-    flown = log.select(np.isin(log["phase"], _FLYING))
+    flown = since_hand_over(log)
     if not len(flown):
         return {}
-    elapsed_s, positions = flown["t_s"] - flown["t_s"][0], flown.stack(POSITION)
+    elapsed_s, positions = flown["t_s"], flown.stack(POSITION)
     scored = elapsed_s >= min(task.for_evaluation().scored_after_s, elapsed_s[-1] / 2)
     errors = (positions - task.target_m)[scored, 2 if task.kind == "altitude" else 0 :]
     return {

@@ -26,6 +26,8 @@ class Scene:
     task: Task
     seed: int = 0
     truth_path: Path | None = None
+    controller: str = ""
+    """Its name, for the log."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class World:
         if self._truth is None:
             meta = {
                 "task": scene.task.model_dump(mode="json"),
+                "controller": scene.controller,
                 "seed": scene.seed,
                 "source": f"{scene.target.name} emulator, true state",
             }

@@ -12,6 +12,7 @@ from ._options import out_option
 
 if TYPE_CHECKING:
     from ..hardware.link import Target
+    from ..sim.wind.settings import Wind
 
 _OPTIONS = {
     "address": click.option(
@@ -21,6 +22,9 @@ _OPTIONS = {
         "--policy",
         metavar="SPEC",
         help="A run folder, a policy file, PID, LQR, PID-observer or FILE.py.  [default: PID]",
+    ),
+    "tuned": click.option(
+        "--tuned", is_flag=True, help="Optimise a classical controller's gains first."
     ),
     "duration_s": click.option(
         "--duration",
@@ -59,7 +63,21 @@ _OPTIONS = {
     "lockstep": click.option(
         "--lockstep", is_flag=True, help="Rehearse on simulated time: repeatable and quicker."
     ),
+    "trials": click.option(
+        "--trials",
+        type=click.IntRange(1, 100),
+        metavar="N",
+        help="Rehearse on N seeds and compare with PyBullet, or with `--fault each` try them all.",
+    ),
 }
+
+
+def wind_of(text: str) -> Wind:
+    """A Beaufort level, or the path of a record."""
+    from ..sim.wind.settings import Wind
+
+    is_level = text.removeprefix("-").isdecimal()
+    return Wind.at_beaufort(int(text)) if is_level else Wind(record=text)
 
 
 def flight_command(name: str) -> Callable[[Callable[..., Target]], click.Command]:

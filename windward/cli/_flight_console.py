@@ -10,8 +10,8 @@ import click
 from ..hardware.emulation.faults import all_faults
 from ..hardware.link import Check, Target
 from ..hardware.session import Operator, Request, Result, run_flight
-from ..sim.errors import WindwardError
-from ..sim.wind.settings import Wind
+from ..sim.errors import InputError, WindwardError
+from ._flight import wind_of
 
 _ENDINGS = {
     "landed": "The drone is on the ground",
@@ -49,7 +49,13 @@ def fly(
         for name, description in all_faults(target).items():
             click.echo(f"{name:<20} {description}")
         return
-    request = Request(wind=_wind(wind), **options)
+    trials = options.pop("trials")
+    request = Request(wind=None if wind is None else wind_of(wind), **options)
+    if trials:
+        if not request.emulate or request.check_only or gui:
+            raise InputError("--trials needs --emulate, and goes with neither --check nor --gui")
+        _run_trials(target, request, trials)
+        return
     if gui:
         if not importlib.util.find_spec("pybullet"):
             raise WindwardError("--gui needs PyBullet, which a light install leaves out")
@@ -66,15 +72,20 @@ def fly(
         raise WindwardError("not confirmed: the motors stay off")
     else:
         _show_summary(result)
-        _write_report(result.folder, flown=bool(result.summary.get("measured")))
+        _write_report(result.folder, result.summary.get("measured", {}).get("flown_s", 0) >= 1)
         if reason := result.outcome.reason:
             raise WindwardError(f"cut short: {reason}. {_ENDINGS[result.outcome.ending]}.")
 
 
-def _wind(text: str | None) -> Wind | None:
-    if text is None:
-        return None
-    return Wind.at_beaufort(int(text)) if text.isdecimal() else Wind(record=text)
+def _run_trials(target: Target, request: Request, trials: int) -> None:
+    from ..experiments.rehearsals import ending_table, error_table, run_trials
+    from ..experiments.report import print_table
+
+    results, folder = run_trials(target, request, trials, click.echo)
+    print_table(ending_table(results))
+    if not request.faults:
+        print_table(error_table(results))
+    click.echo(f"Results: {folder / 'results.csv'}")
 
 
 def _show_summary(result: Result) -> None:
@@ -101,8 +112,8 @@ def _write_report(folder: Path, flown: bool) -> None:
     if not flown:
         return
     try:
-        from ..experiments.flight_report import write_flight_report
+        from ..experiments.flight_report import read_flights, write_flight_report
     except ModuleNotFoundError:
-        click.echo(f"For a report, run `windward fly report {log}` on a full install.")
+        click.echo(f"For a report, run `windward fly report {folder}` on a full install.")
     else:
-        click.echo(f"Report: {write_flight_report([log], folder)}")
+        click.echo(f"Report: {write_flight_report(read_flights([folder]), folder)}")

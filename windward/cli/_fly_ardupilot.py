@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ._flight import flight_command
+from ._flight import flight_command, wind_of
 
 if TYPE_CHECKING:
     from ..hardware.link import Target
@@ -66,4 +68,39 @@ def ardupilot(**options: Any) -> Target:
     return ArduPilot(**options)
 
 
-COMMANDS = [ardupilot]
+@click.command("sitl-physics")
+@click.option("--vehicle", default="cq230", show_default=True, metavar="NAME|FILE")
+@click.option(
+    "--wind", default="3", show_default=True, metavar="LEVEL|FILE", help="Beaufort, or a record."
+)
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="Of the wind.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    default=9002,
+    show_default=True,
+    help="UDP, on loopback. Add 10 for each further SITL instance.",
+)
+@click.option(
+    "--duration",
+    type=click.FloatRange(0, min_open=True),
+    metavar="S",
+    help="Stop after this long.  [default: at Ctrl-C]",
+)
+def sitl_physics(vehicle: str, wind: str, seed: int, port: int, duration: float | None) -> None:
+    """Be the vehicle and the wind for your own ArduCopter SITL (--model JSON:127.0.0.1)."""
+    from ..hardware.ardupilot.sitl import SitlPhysics, listen, serve
+    from ..sim.vehicles import load_vehicle
+
+    airframe = load_vehicle(vehicle)
+    physics = SitlPhysics(airframe, wind_of(wind), seed)
+    with listen(port) as server, suppress(KeyboardInterrupt):
+        click.echo(
+            f"{airframe.name} waits for SITL on UDP 127.0.0.1:{server.getsockname()[1]}. Set "
+            f"FRAME_CLASS 1, FRAME_TYPE 1 and MOT_THST_HOVER {1 / airframe.thrust_to_weight:.3f}."
+        )
+        serve(server, physics, duration or math.inf)
+    click.echo(f"{physics.frames} frames answered, {physics.lost_frames} lost.")
+
+
+COMMANDS = [ardupilot, sitl_physics]
