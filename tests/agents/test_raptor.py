@@ -9,7 +9,7 @@ from windward.sim.tasks.settings import AttitudeTask
 pytest.importorskip("foundation_policy")
 
 
-@pytest.mark.parametrize("vehicle", ["cq230", "cf2x"])
+@pytest.mark.parametrize("vehicle", ["cq230", "airsim"])
 def test_raptor_flies_to_the_target_and_turns_to_the_heading(vehicle):
     """A wrong axis, sign or rotor order would crash it or spin it."""
     task = AttitudeTask(vehicle=vehicle, wind=0, episode_s=6, scored_after_s=4)
