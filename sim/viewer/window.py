@@ -90,7 +90,10 @@ class Window:
         self._captions = Captions(self.call, pybullet.GEOM_SPHERE)
         self._zoom = 1.0
         self._distances_set_m = deque([1.0], maxlen=8)
-        self._switch(RENDERING=False)
+        self._is_built = False
+        self._switch(
+            RENDERING=False
+        )  # until the first picture: each new item would wait for a frame
         self._switch(GUI=panels, RGB_BUFFER_PREVIEW=False, DEPTH_BUFFER_PREVIEW=False)
         self._switch(SEGMENTATION_MARK_PREVIEW=False, MOUSE_PICKING=False, SHADOWS=False)
         self.call("resetDebugVisualizerCamera", 1, 0, CAMERA_PITCH_DEG, _RAISED)
@@ -131,6 +134,9 @@ class Window:
             for label in picture.labels
         ]
         self._captions.show(raised, view, focal_px)
+        if not self._is_built:
+            self._switch(RENDERING=True)
+            self._is_built = True
         self._switch(SINGLE_STEP_RENDERING=True)  # one frame per picture, and never half of one
 
     def close(self) -> None:
