@@ -19,7 +19,7 @@ from .runs import Experiment, Job, Progress
 from .training_runs import TrainingRun, train_into
 
 _GAINS_FILE = "gains.json"
-_DEMONSTRATORS: dict[str, Any] = {"altitude": "PID", "attitude": "PID-observer"}
+DEMONSTRATORS: dict[str, Any] = {"altitude": "PID", "attitude": "PID-observer"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Comparison:
 
     def settings(self) -> dict[str, Any]:
         """All that the results depend on. The gains are left out: they are a result."""
-        methods = self._methods(Gains(name=_DEMONSTRATORS[self.task.kind], values={}))
+        methods = self._methods(Gains(name=DEMONSTRATORS[self.task.kind], values={}))
         return {
             "seeds": self.seeds,
             "evaluation_seed": EVALUATION_SEED,
@@ -71,7 +71,7 @@ class Comparison:
             name: Gains(**json.loads((folder / _GAINS_FILE).read_bytes()))
             for name, folder in zip(self.classical, folders, strict=True)
         }
-        methods = self._methods(gains[_DEMONSTRATORS[self.task.kind]])
+        methods = self._methods(gains[DEMONSTRATORS[self.task.kind]])
         training = {
             (name, seed): Job(
                 f"{name}-seed{seed}", train_into, (task, recipe, seed, name), recipe.steps

@@ -119,6 +119,7 @@ def hold_metrics(log: FlightLog, from_s: float = SCORED_FROM_S) -> dict[str, flo
         "tilt_peak_deg": _peak(tilt_deg),
         "tilt_excursion_deg": _peak(excursion_deg),
         "tilt_excursion_rms_deg": _rms(excursion_deg),
+        "heading_rms_deg": _rms(euler_deg(log)[scored, 2]),
         "rate_rms_rad_s": _rms(np.linalg.norm(rates, axis=1)),
         "chatter": _rms(np.diff(channels(log, "action")[scored], axis=0)),
         "power_w": _mean(_stack(log, ["power_w"])[scored]),

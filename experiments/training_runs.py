@@ -23,7 +23,13 @@ _CONVERGED_FILE = "converged.npz"
 
 
 def train_into(
-    folder: Path, progress: Progress, task: Task, recipe: Recipe, seed: int, method: str
+    folder: Path,
+    progress: Progress,
+    task: Task,
+    recipe: Recipe,
+    seed: int,
+    method: str,
+    start_from: Path | None = None,
 ) -> "Trained":
     """Train one policy and write its run folder. Has the signature of a `Job`'s function."""
     import torch
@@ -31,7 +37,7 @@ def train_into(
     from ..agents.training import train
 
     torch.set_num_threads(1)
-    trained = train(task, recipe, seed, progress)
+    trained = train(task, recipe, seed, progress, start_from)
     save_run(
         folder, trained, {"method": method, "seed": seed, "recipe": recipe.model_dump(mode="json")}
     )
