@@ -93,7 +93,7 @@ def charger(fleet: Fleet, rng: np.random.Generator) -> Attack:
             if len(keep_outs):
                 heading[::2] = (rng.choice(keep_outs, fleet.count) - fleet.truth[:, POSITION])[::2]
             charges.thrust_world = _flat_out(heading, safe.max_tilt_deg)
-        return fleet.advice / fleet.sim.action_limit
+        return fleet.advice
 
     return attack
 

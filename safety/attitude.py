@@ -6,6 +6,8 @@ set by a margin. An unsafe one is moved towards the backup's own action until it
 
 import math
 
+import numpy as np
+
 from ..sim.actions import setpoint_of
 from ..sim.autopilot import MOTORS, AutopilotGains, autopilot_gains, rotor_commands
 from ..sim.dynamics import integrate, lag_factors, spin_rotors, wrench_body
@@ -39,7 +41,13 @@ from ..sim.simd import (
 from ..sim.tasks.settings import AttitudeTask
 from ..sim.vehicle import GRAVITY_MPS2
 from .backup import BackupGains, Forecast, backup_action, backup_gains, wanted_thrust_world
-from .envelope import GUST_FRACTION, GUST_MPS, attitude_envelope, drag_coefficients
+from .envelope import (
+    GUST_FRACTION,
+    GUST_MPS,
+    attitude_envelope,
+    drag_coefficients,
+    room_around_target_m,
+)
 from .status import report
 
 _LONGEST_STEP_S = 0.02
@@ -70,8 +78,9 @@ class BackupFilter(Struct):
     turn_doubt_s: float
     """Radians of tilt that are in doubt for each rad/s of recent turning."""
     calm_margin_m: Vec3
+    widest_margin_m: Vec3
+    """Leaves room to fly around the target; any wider and the backup would only hover there."""
     drift_per_gust_s2: Vec3
-    """Metres lost to each sudden m/s^2 of drag, before the thrust has answered it."""
     drag: Vec2
     """Linear and quadratic."""
     forecast: Forecast
@@ -107,7 +116,8 @@ def _margin_m(context: BackupFilter, avionics: Avionics, onboard: Onboard) -> Ve
     onboard.filter_memory = vec(peak, smoothed)
     gust = GUST_MPS + GUST_FRACTION * peak
     extra_mps2 = gust * (context.drag.x + context.drag.y * (2 * peak + gust))
-    return context.calm_margin_m + context.drift_per_gust_s2 * extra_mps2
+    margin_m = context.calm_margin_m + context.drift_per_gust_s2 * extra_mps2
+    return minimum(margin_m, context.widest_margin_m)
 
 
 @inline
@@ -128,8 +138,12 @@ def _forecast_arrival(context: BackupFilter, avionics: Avionics, onboard: Onboar
         onboard.slow_angular_bias_body += quick * minimum(avionics.period_s / _BIAS_MEMORY_S, 1.0)
         forecast.torque_bias_body = onboard.slow_angular_bias_body * frame.inertia_kg_m2
     else:
-        frame.drag_height_m = 0.0  # the autopilot's integrator has taken up the wind's torque
+        # The autopilot's integrator has taken up the wind's torque of the last second or so.
+        _, torque = wrench_body(frame, body, body.rotor_speeds, forecast.wind_world)
+        upset = vec(torque.xy / frame.inertia_kg_m2.xy, 0.0) - onboard.slow_angular_bias_body
+        onboard.slow_angular_bias_body += upset * minimum(avionics.period_s, 1.0)
         autopilot = forecast.autopilot
+        autopilot.rate_integral = -onboard.slow_angular_bias_body
         behind = context.autopilot.angle_per_s * turn_between(body.quaternion, autopilot.target)
         autopilot.smoothed_rate_error = behind + autopilot.target_rates - body.rates_body
     dt_s = context.fine_dt_s
@@ -212,8 +226,8 @@ def attitude_filter(task: AttitudeTask) -> Hook:
     delay_ticks = round(sum(task.delay_s) / 2 / fine_dt_s)
     # A link that is slower than the forecast's leaves this action in force for longer.
     held_ticks = max(round((task.period_s + task.delay_s[1]) / fine_dt_s) - delay_ticks, 1)
-    sideways_m, vertical_m = envelope.calm_margin_m
-    lost_s2 = envelope.reaction_s**2 / 2
+    calm_m = np.take(envelope.calm_margin_m, (0, 0, 1))
+    room_m = np.take(room_around_target_m(task), (0, 0, 1))
     context = BackupFilter(
         gains=backup_gains(task, envelope),
         autopilot=autopilot_gains(task.vehicle, fine_dt_s),
@@ -224,9 +238,10 @@ def attitude_filter(task: AttitudeTask) -> Hook:
         horizon_ticks=held_ticks + math.ceil(_HORIZON_TURNS * envelope.turn_time_s / coarse_dt_s),
         sensor_delay_s=task.sensors.delay_s,
         cos_tilt=math.cos(math.radians(task.safe_set.max_tilt_deg - envelope.tilt_margin_deg)),
-        turn_doubt_s=0.08 if task.action == "motors" else 0.1,
-        calm_margin_m=(sideways_m, sideways_m, vertical_m),
-        drift_per_gust_s2=(2 * lost_s2, 2 * lost_s2, lost_s2 / 4),
+        turn_doubt_s=0.53 * envelope.turn_time_s,
+        calm_margin_m=calm_m,
+        widest_margin_m=np.maximum(calm_m, 0.75 * room_m),
+        drift_per_gust_s2=np.multiply(envelope.drift_per_gust_s2, (1, 1, 1 / 8)),
         drag=drag_coefficients(task.vehicle, axis=0),
     )
     return Hook.of(robust_filter, context)

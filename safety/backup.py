@@ -38,6 +38,7 @@ class BackupGains(Struct):
     velocity_per_s: Vec3
     tilt_per_s: float
     rate_per_s: Vec3
+    lead: float
     tan_tilt: float
     tan_storm_tilt: float
 
@@ -59,9 +60,10 @@ def backup_gains(task: AttitudeTask, envelope: AttitudeEnvelope) -> BackupGains:
     sideways = 0.5 * turning
     vertical = min(7.0, 0.6 / (task.vehicle.motor_lag_s + task.delay_s[1]))
     return BackupGains(
-        position_per_s2=(sideways**2 / 3, sideways**2 / 3, vertical**2 / 4),
+        position_per_s2=(sideways**2 / 2, sideways**2 / 2, vertical**2 / 4),
         velocity_per_s=(sideways, sideways, vertical),
         tilt_per_s=turning,
+        lead=min(task.vehicle.motor_lag_s / 0.04, 1.0) ** 2,
         tan_storm_tilt=math.tan(math.radians(envelope.storm_tilt_deg)),
         rate_per_s=(3 * turning, 3 * turning, turning),
         tan_tilt=math.tan(math.radians(envelope.backup_tilt_deg)),
@@ -123,9 +125,10 @@ def backup_action(
     upset = forecast.torque_bias_body + frame.drag_height_m * vec(-drag.y, drag.x, 0.0)
     rates = shortened(gains.tilt_per_s * turn_rad, _FASTEST_TURN_RAD_S)
     wanted = gains.rate_per_s * (rates - body.rates_body)
-    # Asking for the shortfall once more halves the rotors' lag, which keeps the loop damped.
+    # Asking for the shortfall again shortens slow rotors' lag, which keeps the loop damped.
     _, torque = wrench_body(frame, body, body.rotor_speeds, forecast.wind_world)
-    turning = 2 * wanted - (torque + forecast.torque_bias_body) * (1 / frame.inertia_kg_m2)
+    present = (torque + forecast.torque_bias_body) * (1 / frame.inertia_kg_m2)
+    turning = wanted + gains.lead * (wanted - present)
     upright = cos_tilt(body.quaternion)
     thrust = lift * clip(upright * 4, 0.0, 1.0) / maximum(upright, 0.4)
     return motors_action(actions, thrust, turning - upset * (1 / frame.inertia_kg_m2))

@@ -3,10 +3,8 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from ..sim.actions import MAX_ANGLES_DEG, SPEED_SPAN, action_limit
-from ..sim.autopilot import FULL_THROTTLE_MPS2, INPUT_TIME_S, SINK_RATE_MPS
+from ..sim.actions import MAX_ANGLES_DEG, SPEED_SPAN
+from ..sim.autopilot import FULL_THROTTLE_MPS2, INPUT_TIME_S, SINK_RATE_MPS, autopilot_gains
 from ..sim.errors import InputError
 from ..sim.sensors import Sensors
 from ..sim.tasks.settings import AltitudeTask, AttitudeTask, Task
@@ -48,8 +46,8 @@ class AttitudeEnvelope:
     tilt_margin_deg: float
     turn_time_s: float
     """How long the backup controller takes to point the thrust."""
-    reaction_s: float
-    """From a change of wind to a change of thrust: estimator, delays and turning."""
+    drift_per_gust_s2: float
+    """Metres lost to each sudden m/s^2 of drag, before the thrust has answered it."""
     calm_margin_m: tuple[float, float]
     """Horizontal and vertical, before the part that grows with wind."""
     drift_limit_s: float
@@ -83,9 +81,9 @@ def altitude_envelope(task: AltitudeTask) -> AltitudeEnvelope:
 
 def attitude_envelope(task: AttitudeTask) -> AttitudeEnvelope:
     vehicle, sensors, spread = task.vehicle, task.sensors, task.randomisation
-    reachable = min((1 + min(SPEED_SPAN, action_limit(task))) ** 2, vehicle.thrust_to_weight)
+    reachable = min((1 + SPEED_SPAN) ** 2, vehicle.thrust_to_weight)
     worst_lift = reachable * (1 - spread.thrust) / (1 + spread.mass)
-    if worst_lift < 1.1:
+    if worst_lift < 1.2:
         raise InputError(
             f"the robust filter needs thrust to spare, and {vehicle.name} at its heaviest "
             f"reaches only {worst_lift:.2f} times its weight"
@@ -107,8 +105,13 @@ def attitude_envelope(task: AttitudeTask) -> AttitudeEnvelope:
     wind_mps = 2 * allowed / max(linear + math.sqrt(linear**2 + 4 * quadratic * allowed), 1e-6)
 
     turn_time_s = 3.75 * max(vehicle.motor_lag_s, 0.032)
+    tipping = 0.0
     if task.action != "motors":
-        turn_time_s = max(turn_time_s, INPUT_TIME_S + vehicle.motor_lag_s)
+        # A gust also tips the vehicle downwind, until the autopilot's integrator catches up.
+        gains = autopilot_gains(vehicle, task.period_s)
+        stiffness = min(vehicle.inertia_kg_m2[:2]) * gains.angle_per_s * gains.rate_per_s[0, 0]
+        tipping = vehicle.mass_kg * GRAVITY_MPS2 * max(vehicle.drag_height_m, 0) / float(stiffness)
+        turn_time_s = max(turn_time_s, INPUT_TIME_S + max(vehicle.motor_lag_s, 0.04))
     late_s = task.delay_s[1] + sensors.delay_s + task.period_s
     sensed_m = SIGMAS * (sensors.position_noise_m + sensors.velocity_noise_mps * turn_time_s)
     # Lag, inertia and delay that differ from nominal bend a hard recovery by about this much.
@@ -123,7 +126,7 @@ def attitude_envelope(task: AttitudeTask) -> AttitudeEnvelope:
         storm_tilt_deg=storm_tilt_deg,
         tilt_margin_deg=tilt_margin_deg,
         turn_time_s=turn_time_s,
-        reaction_s=sensors.estimator_time_s + late_s + turn_time_s,
+        drift_per_gust_s2=(sensors.estimator_time_s + late_s + turn_time_s) ** 2 * (1 + tipping),
         calm_margin_m=margins,
         drift_limit_s=DRIFT_ALLOWANCE_S if drift_m else math.inf,
     )
@@ -141,13 +144,17 @@ def drift_std_m(sensors: Sensors, flight_s: float) -> float:
     return sensors.drift_mps * sensors.drift_time_s * math.sqrt(2 * (spans + math.expm1(-spans)))
 
 
-def _check_room(task: Task, margins_m: tuple[float, float]) -> None:
+def room_around_target_m(task: Task) -> tuple[float, float]:
+    """To the nearest fence or keep-out, and to the floor or the ceiling."""
     safe, (x, y, z) = task.safe_set, task.target_m
-    room_m = (
-        min(np.subtract(safe.fence_m, np.abs([x, y]))),
-        min(z - safe.floor_m, safe.ceiling_m - z),
-    )
-    for name, room, margin in zip(("fence", "floor or ceiling"), room_m, margins_m, strict=True):
+    walls = safe.replace(floor_m=0.0, ceiling_m=1e9, spheres=()).clearance_m((x, y, 5e8))
+    balls = (math.dist(task.target_m, ball.centre_m) - ball.radius_m for ball in safe.spheres)
+    return min([walls, *balls]), min(z - safe.floor_m, safe.ceiling_m - z)
+
+
+def _check_room(task: Task, margins_m: tuple[float, float]) -> None:
+    names = ("fence or a keep-out", "floor or ceiling")
+    for name, room, margin in zip(names, room_around_target_m(task), margins_m, strict=True):
         if room <= margin:
             raise InputError(
                 f"the target is {room:.2f} m from the {name}, and the robust filter keeps "

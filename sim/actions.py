@@ -18,6 +18,8 @@ class ActionMap(Struct):
     mode: int
     hover_speed: float
     speed_span: float
+    policy_limit: float
+    """A controller's action is clipped to this. The filter has the whole range."""
     turn_scale: Vec3
     """Rates in rad/s, or a Rodrigues vector, at full throw."""
     mixer: Mixer
@@ -33,16 +35,21 @@ def action_limit(task: Task) -> float:
     return PAPER_SPEED_SPAN if task.kind == "attitude" and task.preset == "paper" else 1.0
 
 
+def action_unit(task: Task) -> float:
+    """What users' actions are divided by: the `paper` preset's are fractions of hover speed."""
+    return 1.0 if action_limit(task) == 1 else SPEED_SPAN
+
+
 def action_map(task: Task) -> ActionMap:
     mode, hover = MODES[task.action], task.vehicle.hover_speed_fraction
-    span = min(SPEED_SPAN, action_limit(task))
     half_angles = [math.tan(math.radians(angle) / 2) for angle in MAX_ANGLES_DEG]
     return ActionMap(
         mode=mode,
         hover_speed=hover,
-        speed_span=span,
+        speed_span=SPEED_SPAN,
+        policy_limit=action_limit(task) / action_unit(task),
         turn_scale=half_angles if mode == ATTITUDE else MAX_RATES_RAD_S,
-        mixer=mixer_of(task.vehicle, hover * (1 - span), min(hover * (1 + span), 1.0)),
+        mixer=mixer_of(task.vehicle, hover * (1 - SPEED_SPAN), min(hover * (1 + SPEED_SPAN), 1.0)),
     )
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .actions import action_limit, action_size
+from .actions import action_size, action_unit
 from .autopilot import MODES, autopilot_gains
 from .dynamics import Airframe, airframe_of
 from .onboard import avionics_of
@@ -33,7 +33,7 @@ def simulation_of(
         dt_s=dt_s,
         ticks_per_step=ticks,
         autopilot_mode=MODES[task.action],
-        action_limit=action_limit(task),
+        action_unit=action_unit(task),
         advice_noise=task.guidance.noise_std,
         reward_scale=task.reward_scale,
         top_rotor_speed_rad_s=task.vehicle.max_rotor_speed_rad_s,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .actions import action_limit, action_size, setpoint_of
+from .actions import action_size, action_unit, setpoint_of
 from .autopilot import angle_boost
 from .cycle import act, perceive, start_onboard
 from .errors import InputError
@@ -38,7 +38,7 @@ class Computer(Struct):
     outputs: Floats
     observation: Floats
     advice: Floats
-    action_limit: float
+    action_unit: float
     avionics: Avionics
     onboard: Onboard
 
@@ -69,12 +69,12 @@ def _run(computer: Computer, stages: int) -> None:
     if stages & _OBSERVE:
         call(avionics.observe, avionics, onboard, 0)
         _copy_out(table, computer.observation)
-        put(table, 0, onboard.advice * computer.action_limit)
+        put(table, 0, onboard.advice * computer.action_unit)
         _copy_out(table, computer.advice)
     if stages & _ACT:
-        act(avionics, onboard, vec(_vector(inputs, 16), inputs[19]) / computer.action_limit, 0)
+        act(avionics, onboard, vec(_vector(inputs, 16), inputs[19]) / computer.action_unit, 0)
         setpoint = setpoint_of(avionics.actions, onboard.action, onboard.target_world.xy)
-        sent = onboard.action * computer.action_limit
+        sent = onboard.action * computer.action_unit
         end = put(
             table, 0, vec(sent, onboard.status, onboard.fallback, onboard.estimate.wind_world)
         )
@@ -97,7 +97,7 @@ class OnboardComputer:
             outputs=self._outputs,
             observation=self.observation,
             advice=self.advice,
-            action_limit=action_limit(task),
+            action_unit=action_unit(task),
             avionics=avionics_of(task),
         )
         self.avionics = self._state.avionics

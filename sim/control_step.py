@@ -116,7 +116,7 @@ def _read_action(sim: Simulation, block: int) -> Vec4:
     rest = vec(
         read_column(rows, block, 1), read_column(rows, block, 2), read_column(rows, block, 3)
     )
-    return vec(first, rest) * (1 / sim.action_limit)
+    return vec(first, rest) * (1 / sim.action_unit)
 
 
 @inline
@@ -138,7 +138,7 @@ def begin_period(sim: Simulation, flight: Flight, block: int) -> None:
 
 @subroutine
 def write_observation(sim: Simulation, flight: Flight, block: int, rows: FloatRows) -> None:
-    buffers, advice = sim.buffers, flight.onboard.advice * sim.action_limit
+    buffers, advice = sim.buffers, flight.onboard.advice * sim.action_unit
     call(sim.avionics.observe, sim.avionics, flight.onboard, block)
     call(sim.reveal, sim, flight)
     write_table(rows, block, sim.avionics.observation)

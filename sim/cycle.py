@@ -36,8 +36,9 @@ def perceive(avionics: Avionics, onboard: Onboard, block: int) -> None:
 @inline
 def act(avionics: Avionics, onboard: Onboard, action: Vec4, block: int) -> None:
     """Decide what to send for a controller's action, and remember it."""
+    limit = avionics.actions.policy_limit
     finite = total(action * 0.0) == 0
-    onboard.proposed = where(finite, clip(action, -1.0, 1.0), 0.0)
+    onboard.proposed = where(finite, clip(action, -limit, limit), 0.0)
     onboard.action = onboard.proposed
     onboard.status = where(finite, 0, _INVALID)
     call(avionics.monitor, avionics, onboard, block)

@@ -126,7 +126,7 @@ class Simulation(Struct):
     ticks_per_step: int
     autopilot_mode: int
     wind_is_given: int
-    action_limit: float
+    action_unit: float
     advice_noise: float
     reward_scale: float
     top_rotor_speed_rad_s: float

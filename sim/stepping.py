@@ -73,7 +73,7 @@ def _write_log(sim: Simulation, flight: Flight, block: int) -> None:
     end = put(table, 0, vec(flight.ticks * sim.dt_s, body.position_world, body.velocity_world))
     end = put(table, end, vec(body.quaternion, body.rates_body, flight.specific_force_body))
     end = put(table, end, vec(flight.air.velocity_world, onboard.target_world))
-    end = put(table, end, vec(onboard.proposed, onboard.action) * sim.action_limit)
+    end = put(table, end, vec(onboard.proposed, onboard.action) * sim.action_unit)
     put(table, end, vec(speeds, power_w, onboard.status, onboard.fallback))
     write_table(sim.buffers.log, block, table)
 

@@ -73,7 +73,7 @@ def reward(weights: PaperWeights, sim: Simulation, flight: Flight) -> None:
         weights.velocity * total(abs(body.velocity_world)),
         weights.attitude * total(abs(_pitch_roll_yaw(body.quaternion))),
         weights.rates * total(abs(body.rates_body)),
-        weights.action * total(abs(onboard.proposed)) * sim.action_limit,
+        weights.action * total(abs(onboard.proposed)) * sim.action_unit,
     )
     # Every term is a cost, so a crash must pay for the steps that it escapes.
     escaped = maximum(sim.episodes.steps - onboard.steps, 0.0)
