@@ -41,7 +41,7 @@ class Excitation:
         self._steps = 0
 
     def attach(self, computer: _Computer) -> None:
-        """Called by whatever flies this, with the `Fleet` or `OnboardComputer` that runs the PID."""
+        """Whatever flies this hands over the `Fleet` or `OnboardComputer` that runs the PID."""
         self._computer = computer
 
     def reset(self) -> None:

@@ -117,11 +117,16 @@ class ForceModel:
                 f"Motor lag, delay and inertia need 20 samples a second, and this log has "
                 f"{1 / recording.step_s:.1f}."
             )
-        for name, drag in zip(("sideways", "vertical"), start.rotor_drag_per_s, strict=True):
-            add(name, Unknown(drag, 0.3, 0, 5), f"rotor drag, {name}", "1/s", "rotor_drag_per_s")
+        # Without each rotor's command, small errors in the thrust pass for vertical drag.
+        resolutions = {"sideways": 0.0, "vertical": 0.03 * (recording.kind == "thrust")}
+        for (name, least), drag in zip(resolutions.items(), start.rotor_drag_per_s, strict=True):
+            title = f"rotor drag, {name}"
+            add(name, Unknown(drag, 0.3, 0, 5), title, "1/s", "rotor_drag_per_s", least)
+        # At a walking pace only the sum of both drags shows, so this spread, that of published
+        # quads, is part of the rotor drag's interval.
         area_m2 = start.drag_area_m2[0]
-        area = Unknown(area_m2, 0.5 * max(area_m2, 0.02 * start.mass_kg), 0, 25 * start.arm_m**2)
-        add("area", area, "drag area", "m²", "drag_area_m2")
+        spread_m2 = 0.3 * max(area_m2, 0.02 * start.mass_kg)
+        add("area", Unknown(area_m2, spread_m2, 0), "drag area", "m²", "drag_area_m2")
         if self._turns:
             for axis, inertia in zip(("roll", "pitch"), start.inertia_kg_m2, strict=False):
                 unknown = Unknown(inertia, 3 * inertia, inertia / 20, inertia * 50)

@@ -15,15 +15,17 @@ import pandas as pd
 
 from ...hardware.ardupilot.target import ArduPilot
 from ...hardware.session import Request, run_flight
-from ...sim.flight_log import FlightLog
+from ...sim.flight_log import SPECIFIC_FORCE, FlightLog
 from ...sim.plant import Plant
 from ...sim.tasks.settings import Randomisation, Task
-from ...sim.vehicle import Vehicle
+from ...sim.vehicle import GRAVITY_MPS2, Vehicle
 from ...sim.vehicles import load_vehicle
 from ...sim.wind.settings import Wind
 from ..report import print_table
 from .identification import identify
 from .logs import read_flight
+
+_FIRST_SEED = 100  # the method was developed on lower ones
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,17 +48,17 @@ class _Disguised(ArduPilot):
 
 @dataclass
 class _Stopwatch:
-    """Times the loop inside the emulator: from a sample, to the command that it led to."""
+    """Times the loop inside the emulator: from an inertial sample to the command it led to."""
 
-    sampled_s: dict[tuple[float, float], float] = field(default_factory=dict)
+    sampled_s: dict[tuple[int, ...], float] = field(default_factory=dict)
     obeyed_s: list[float] = field(default_factory=list)
 
     def attach(self, copter: Any) -> None:
         send, handle = copter.send, copter.handle
 
         def timed_send(message: Any) -> None:
-            if message.get_type() == "LOCAL_POSITION_NED":
-                self.sampled_s[_key(message.vy, message.vx)] = copter.flight.now_s
+            if message.get_type() == "RAW_IMU":
+                self.sampled_s[message.xacc, -message.yacc, -message.zacc] = copter.flight.now_s
             send(message)
 
         def timed_handle(message: Any) -> None:
@@ -68,16 +70,12 @@ class _Stopwatch:
 
     def delay_s(self, log: FlightLog) -> float:
         flown = log.select(np.isfinite(log["thrust_per_weight"]))
-        keys = map(_key, flown["vx_mps"], flown["vy_mps"])
-        pairs = zip(keys, self.obeyed_s, strict=True)
-        return float(np.median([at - self.sampled_s[k] for k, at in pairs if k in self.sampled_s]))
+        milli_g = np.rint(flown.stack(SPECIFIC_FORCE) * 1000 / GRAVITY_MPS2).astype(int)
+        sampled_s = [self.sampled_s[tuple(sample)] for sample in milli_g.tolist()]
+        return float(np.median(np.subtract(self.obeyed_s, sampled_s)))
 
 
-def _key(east_mps: float, north_mps: float) -> tuple[float, float]:
-    return round(east_mps, 4), round(north_mps, 4)
-
-
-def trial(seed: int, duration_s: float, wind: Wind, policy: str = "excitation") -> pd.DataFrame:
+def trial(seed: int, duration_s: float, wind: Wind, sensors: str, policy: str) -> pd.DataFrame:
     """Fly one drawn vehicle and identify it. A row for each quantity, beside its true value."""
     start, rng = load_vehicle("cq230"), np.random.default_rng(seed)
     mass, lag, sideways, vertical, area = rng.uniform(0.7, 1.4, 5)
@@ -88,7 +86,11 @@ def trial(seed: int, duration_s: float, wind: Wind, policy: str = "excitation") 
         drag_area_m2=(start.drag_area_m2[0] * area,) * 3,
     )
     target = _Disguised(
-        truth=truth, link_delay_s=rng.uniform(0, 0.02), stopwatch=_Stopwatch(), origin=(0, 0, 0)
+        truth=truth,
+        link_delay_s=rng.uniform(0, 0.02),
+        stopwatch=_Stopwatch(),
+        origin=(0, 0, 0),
+        sensors=sensors,
     )
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder)
@@ -125,12 +127,14 @@ def trial(seed: int, duration_s: float, wind: Wind, policy: str = "excitation") 
 @click.option("--vehicles", type=click.IntRange(1, 100), default=8, show_default=True)
 @click.option("--duration", "duration_s", type=float, default=180, show_default=True)
 @click.option("--wind", "level", type=click.IntRange(0, 5), default=0, help="A Beaufort level.")
-@click.option("--seed", type=click.IntRange(0), default=100, show_default=True)
+@click.option("--sensors", type=click.Choice(["flow", "mocap"]), default="flow", show_default=True)
+@click.option("--policy", default="excitation", show_default=True)
 @click.option("--quick", is_flag=True, help="One short flight.")
-def main(vehicles: int, duration_s: float, level: int, seed: int, quick: bool) -> None:
+def main(vehicles: int, duration_s: float, level: int, quick: bool, **flying: str) -> None:
     """Print the worst error of each quantity, by how sure `identify` said it was."""
-    seeds = range(seed, seed + (1 if quick else vehicles))
-    rows = pd.concat(trial(s, 15 if quick else duration_s, Wind.at_beaufort(level)) for s in seeds)
+    seeds = range(_FIRST_SEED, _FIRST_SEED + (1 if quick else vehicles))
+    duration_s, wind = 15 if quick else duration_s, Wind.at_beaufort(level)
+    rows = pd.concat(trial(seed, duration_s, wind, **flying) for seed in seeds)
     summary = rows.groupby(["quantity", "status"], as_index=False).agg(
         flights=("seed", "size"),
         worst_error_pct=("error_pct", lambda errors: errors.abs().max()),

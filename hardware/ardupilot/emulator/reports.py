@@ -27,6 +27,7 @@ class Reports:
         """The estimator's origin is not where the drone stands."""
         self._measured = plant.measure()
         self._measured_s = 0.0
+        self._noise = np.zeros(3)
         self._used = 0.0
         self._filtered = np.array([0.0, 0.0, _GRAVITY_MSS])
         self._filter_rate = np.zeros(3)
@@ -54,7 +55,12 @@ class Reports:
 
     def _measure(self) -> Any:
         if self._measured_s != self._flight.now_s:
-            self._measured, self._measured_s = self._plant.measure(), self._flight.now_s
+            measured, plant = self._plant.measure(), self._plant
+            felt = measured.specific_force_body
+            # A sample lasts a period, so its noise is taken when it is new.
+            if not np.array_equal(felt, self._measured.specific_force_body):
+                self._noise = np.subtract(felt, plant.truth().specific_force_body)
+            self._measured, self._measured_s = measured, self._flight.now_s
         return self._measured
 
     def _boot_ms(self) -> int:
@@ -79,8 +85,7 @@ class Reports:
 
     def _raw_imu(self) -> Any:
         measured = self._measure()
-        noise = np.subtract(measured.specific_force_body, self._plant.truth().specific_force_body)
-        milli_g = ned.BODY @ (self._filtered + noise) * 1000 / _GRAVITY_MSS
+        milli_g = ned.BODY @ (self._filtered + self._noise) * 1000 / _GRAVITY_MSS
         counts = np.concatenate([milli_g, ned.BODY @ measured.rates_body * 1000])
         values = counts.clip(-32_000, 32_000).astype(int).tolist()
         return mavlink.MAVLink_raw_imu_message(
