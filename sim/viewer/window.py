@@ -116,9 +116,9 @@ class Window:
         return float(self.call("readUserDebugParameter", item))
 
     def space_pressed(self) -> bool:
-        """Return whether the space bar went down since the last call."""
+        """Return whether the space bar was pressed since the last call."""
         state = self.call("getKeyboardEvents").get(ord(" "), 0)
-        return bool(state & self._pybullet.KEY_WAS_TRIGGERED)
+        return bool(state & self._pybullet.KEY_WAS_RELEASED)  # a quick tap leaves no other trace
 
     def show(self, picture: Picture) -> None:
         self._show_lines(set(_each_line(picture.lines)))

@@ -14,7 +14,7 @@ from windward.sim.viewer import Replay, play, watch_log
 from windward.sim.viewer.picture import FILTER, LANES
 
 pytestmark = pytest.mark.usefixtures("virtual_display")
-PATIENCE_S = 120
+PATIENCE_S = 90
 
 
 def xdotool(command):
