@@ -11,12 +11,14 @@ from .calibration import Calibration
 from .limits import FULL_STICK
 
 PERIOD_S = 0.1
-_STICKS = (0.2, 0.45, 0.3)
-_SWING_M = 0.12
-_LONGEST_LEG_STEPS, _REST_STEPS = 15, 4
-_SHORTEST_S = 8.0
+TARGET_M = (0.0, 0.0, 0.85)  # the middle of the safe set
+_STICKS = (0.35, 0.14, 0.22)
+_SWING_M = 0.18
+_LONGEST_LEG_STEPS, _REST_STEPS = 25, 8
+_SHORTEST_S = 14.0
 _LARGEST_RESIDUAL_M = 0.025
-_GRID_S = 0.01
+_GRID_S = 0.02
+_DEAD_BANDS, _RESPONSES_S, _DELAY_SHARES = range(17), np.arange(0.08, 1.01, 0.03), (0.2, 0.4, 0.6, 0.8)
 
 
 class StickPattern:
@@ -55,10 +57,10 @@ def fit_calibration(log: FlightLog, flown_with: Calibration) -> tuple[Calibratio
     seen_s = flown["t_s"] - ages_s + ages_s.mean()
 
     fits = []
-    for dead_band, response_s in itertools.product(range(17), np.arange(0.04, 1.01, 0.02)):
+    for dead_band, response_s, share in itertools.product(_DEAD_BANDS, _RESPONSES_S, _DELAY_SHARES):
         beyond = np.maximum(np.abs(sticks) - dead_band, 0) / (FULL_STICK - dead_band)
         up, down = (
-            np.interp(seen_s, grid_s, _travel(beyond * (sign * sticks > 0), response_s))
+            np.interp(seen_s, grid_s, _travel(beyond * (sign * sticks > 0), response_s, share))
             for sign in (1, -1)
         )
         terms = np.column_stack([up, -down, np.ones_like(up)])
@@ -80,8 +82,8 @@ def fit_calibration(log: FlightLog, flown_with: Calibration) -> tuple[Calibratio
     return measured, residual_m
 
 
-def _travel(drive: Any, response_s: float) -> Any:
-    """The integral of `drive` after a delay and a lag, a third and two thirds of the response."""
-    since_s = np.arange(0, 6 * response_s, _GRID_S) - response_s / 3
-    impulse = np.exp(-since_s / (2 * response_s / 3)) * (since_s >= 0)
+def _travel(drive: Any, response_s: float, delay_share: float) -> Any:
+    """The integral of `drive` after a delay and a lag, which share the response time."""
+    since_s = np.arange(0, 6 * response_s, _GRID_S) - response_s * delay_share
+    impulse = np.exp(-since_s / (response_s * (1 - delay_share))) * (since_s >= 0)
     return np.cumsum(np.convolve(drive, impulse / impulse.sum())[: len(drive)]) * _GRID_S

@@ -45,7 +45,7 @@ class ProcessRadio:
         threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
 
     def _listen(self, pipe: IO[bytes]) -> None:
-        with pipe, open(pipe.fileno(), "rb", closefd=False) as lines:  # noqa: PTH123
+        with pipe, open(pipe.fileno(), "rb", closefd=False) as lines:
             for line in lines:
                 self._events.append(json.loads(line))
         self._events.append([time.monotonic(), "problem", "the relay process ended"])

@@ -14,7 +14,7 @@ from ...sim.tasks.settings import AltitudeTask, Task
 from ...sim.wind.settings import Wind
 from ..link import Link, Target, import_extra
 from .calibration import Calibration, Model
-from .calibration_flight import PERIOD_S, StickPattern, fit_calibration
+from .calibration_flight import PERIOD_S, TARGET_M, StickPattern, fit_calibration
 from .emulators import EduEmulator, ProEmulator
 from .limits import CEILING_M
 from .link import CoDroneLink
@@ -92,7 +92,7 @@ class CoDroneTarget(Target):
     def default_task(self) -> AltitudeTask:
         task = self._nominal_task()
         if self.purpose == "calibrate":
-            return task.replace(period_s=PERIOD_S, wind=Wind())
+            return task.replace(period_s=PERIOD_S, target_m=TARGET_M, wind=Wind())
         lag_s = self.calibration().response_s - sum(task.delay_s) / 2
         return task.replace(command_lag_s=round(max(lag_s, 0.0), 2))
 
