@@ -15,7 +15,6 @@ TARGET_M = (0.0, 0.0, 0.85)  # the middle of the safe set
 _STICKS = (0.35, 0.14, 0.22)
 _SWING_M = 0.18
 _LONGEST_LEG_STEPS, _REST_STEPS = 25, 8
-_SHORTEST_S = 14.0
 _LARGEST_RESIDUAL_M = 0.025
 _GRID_S = 0.02
 _DEAD_BANDS, _RESPONSES_S, _DELAY_SHARES = range(17), np.arange(0.08, 1.01, 0.03), (0.2, 0.4, 0.6, 0.8)
@@ -48,8 +47,6 @@ class StickPattern:
 def fit_calibration(log: FlightLog, flown_with: Calibration) -> tuple[Calibration, float]:
     """Return `flown_with` with the measured figures, and the RMS of what they leave unexplained."""
     flown = log.select(log["phase"] == "control")
-    if len(flown) < 2 or flown["t_s"][-1] - flown["t_s"][0] < _SHORTEST_S:
-        raise WindwardError(f"no calibration: it takes at least {_SHORTEST_S:g} s of the pattern")
     grid_s = np.arange(flown["t_s"][0], flown["t_s"][-1], _GRID_S)
     sticks = np.array([flown_with.stick(rate) for rate in flown["climb_rate_mps"]])
     sticks = sticks[np.searchsorted(flown["t_s"], grid_s, side="right") - 1]

@@ -29,9 +29,16 @@ class Sdk(ABC):
     def __init__(self, report: Report) -> None:
         self._report = report
 
-    @abstractmethod
     def pair(self, port: str, drone_id: str | None) -> None:
         """Open the port, or raise `LinkError`. Success does not prove that a drone is there."""
+        self._open(port, drone_id)
+        self._listen()  # only now, since pairing needs the library's own handlers
+
+    @abstractmethod
+    def _open(self, port: str, drone_id: str | None) -> None: ...
+
+    @abstractmethod
+    def _listen(self) -> None: ...
 
     @abstractmethod
     def request(self, query: Query) -> None: ...
@@ -73,7 +80,7 @@ class ProSdk(Sdk):
         types = self._library.DataType
         self._queries = {"range": types.Range, "state": types.State, "echo": types.Battery}
 
-    def pair(self, port: str, drone_id: str | None) -> None:
+    def _open(self, port: str, drone_id: str | None) -> None:
         drone = self._drone
         # Its reader dies at birth if it starts before its poller has made this lock.
         drone._lockState = threading.RLock()
@@ -89,6 +96,9 @@ class ProSdk(Sdk):
         except SystemExit:
             wanted = f"CoDrone {drone_id}" if drone_id else "CoDrone"
             raise LinkError(f"no {wanted} answers on {port}: switch it on, close by") from None
+
+    def _listen(self) -> None:
+        drone = self._drone
         drone.set_event_handler(self._queries["range"], self._on_range)
         drone.set_event_handler(self._queries["state"], self._on_state)
         drone.set_event_handler(self._queries["echo"], lambda _: self._report("echo", []))
@@ -143,12 +153,14 @@ class EduSdk(Sdk):
         self._own_timers: Any = None
         self._changed_timers = False
 
-    def pair(self, port: str, drone_id: str | None) -> None:
-        drone, timers = self._drone, self._library.DataType.LostConnection
+    def _open(self, port: str, drone_id: str | None) -> None:
         try:
-            drone.pair(port)
+            self._drone.pair(port)
         except SystemExit:
             raise _cannot_open(port, "handset") from None
+
+    def _listen(self) -> None:
+        drone, timers = self._drone, self._library.DataType.LostConnection
         drone.setEventHandler(self._queries["range"], self._on_range)
         drone.setEventHandler(self._queries["state"], self._on_state)
         drone.setEventHandler(self._queries["echo"], self._on_errors)

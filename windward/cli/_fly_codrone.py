@@ -12,6 +12,7 @@ from ._flight import flight_command
 if TYPE_CHECKING:
     from ..hardware.link import Target
 
+_SHORTEST_PATTERN_S = 15  # each stick value, both ways
 _calibrate_option = click.option(
     "--calibrate",
     is_flag=True,
@@ -30,6 +31,8 @@ def _settings(calibrate: bool, **options: Any) -> dict[str, Any]:
     shared = click.get_current_context().params
     if calibrate and shared["policy"]:
         raise click.UsageError("--calibrate flies its own pattern: leave out --policy")
+    if calibrate and (shared["duration_s"] or _SHORTEST_PATTERN_S) < _SHORTEST_PATTERN_S:
+        raise click.UsageError(f"--calibrate needs a --duration of at least {_SHORTEST_PATTERN_S} s")
     purpose = "calibrate" if calibrate else "check" if shared["check_only"] else "fly"
     return options | {"purpose": purpose, "rehearsal": shared["emulate"]}
 
