@@ -84,26 +84,33 @@ def fly(
     wind: WindFunction | None = None,
 ) -> list[FlightLog]:
     """Fly and log whole episodes. A crashed flight's log ends at the crash."""
-    logs = []
     batches = _batches(controller, flights)
     with closing(_flying_fleet(task, controller, len(batches[0]), engine, wind)) as fleet:
-        name = getattr(controller, "name", "policy")
-        meta = {"task": fleet.task.model_dump(mode="json"), "controller": name, "seed": seed}
-        for batch in batches:
-            fleet.reset(seed, flights=batch)
-            table, lengths = _record(fleet, _actor(fleet, controller))
-            totals = fleet.totals()
-            for k, flight in enumerate(batch):
-                rows = table[: lengths[k], k].T.astype(float, order="C")
-                columns = {name: rows[index] for name, index in _logged_columns(task).items()}
-                columns["t_s"] = np.arange(lengths[k]) * (task.period_s / _rows_per_step(task))
-                outcome = {
-                    "flight": flight,
-                    "source": engine,
-                    "crashed": bool(totals["crashes"][k]),
-                    "violations": int(totals["violations"][k]),
-                }
-                logs.append(FlightLog(columns, meta | outcome))
+        return log_flights(fleet, controller, seed, batches)
+
+
+def log_flights(
+    fleet: Fleet, controller: Controller, seed: int, batches: list[range]
+) -> list[FlightLog]:
+    """Fly batches of numbered flights on a fleet that does not restart its episodes."""
+    logs, task = [], fleet.task
+    name = getattr(controller, "name", "policy")
+    meta = {"task": fleet.task.model_dump(mode="json"), "controller": name, "seed": seed}
+    for batch in batches:
+        fleet.reset(seed, flights=batch)
+        table, lengths = _record(fleet, _actor(fleet, controller))
+        totals = fleet.totals()
+        for k, flight in enumerate(batch):
+            rows = table[: lengths[k], k].T.astype(float, order="C")
+            columns = {name: rows[index] for name, index in _logged_columns(task).items()}
+            columns["t_s"] = np.arange(lengths[k]) * (task.period_s / _rows_per_step(task))
+            outcome = {
+                "flight": flight,
+                "source": fleet.engine,
+                "crashed": bool(totals["crashes"][k]),
+                "violations": int(totals["violations"][k]),
+            }
+            logs.append(FlightLog(columns, meta | outcome))
     return logs
 
 

@@ -59,10 +59,12 @@ def train(
     progress: Callable[[int], None] | None = None,
     start_from: Path | None = None,
     env: gymnasium.Env[Any, Any] | None = None,
+    rescue: Callable[[Trained], None] | None = None,
 ) -> Trained:
     """Train on the fast engine, or in `env`, a single environment over a fleet of this task.
 
     `progress` is told the steps done so far. `start_from` is a `model.zip` to fine-tune.
+    If an error or Ctrl-C ends the training, `rescue` is first given what has been learnt.
     """
     if not 0 <= seed < TUNING_SEED:
         raise InputError(f"a training seed must be 0 to {TUNING_SEED - 1:,}, got {seed}")
@@ -89,7 +91,12 @@ def train(
         if not isinstance(model.env, FleetVecEnv):
             raise InputError("a lagrangian recipe trains only on Windward's own engines")
         callbacks.append(ViolationPrice(model.env, recipe.lagrangian))
-    model.learn(steps, callbacks, log_interval=None)  # type: ignore[arg-type]
+    try:
+        model.learn(steps, callbacks, log_interval=None)  # type: ignore[arg-type]
+    except BaseException:
+        if rescue and recorder.has_learnt:
+            rescue(recorder.result())
+        raise
     return recorder.result()
 
 
@@ -134,6 +141,10 @@ class _Recorder(RolloutCallback):
         self._seen_steps = steps
 
     _on_training_end = _on_rollout_start
+
+    @property
+    def has_learnt(self) -> bool:
+        return bool(self._rows)
 
     def _is_due(self, times: int) -> bool:
         """Whether the last update passed one of this many evenly spaced marks."""

@@ -142,6 +142,10 @@ class Target(ABC):
     def emulator(self, task: Task, plant: Plant) -> Emulator:
         """Make the emulator, listening. Called in the emulator's process."""
 
+    def with_seed(self, seed: int) -> Target:
+        """This target for one flight, if its adapter draws anything at random."""
+        return self
+
     def emulated(self, task: Task) -> Task:
         """The task that makes the emulator's plant, if the drone differs from the policy's."""
         return task

@@ -114,7 +114,7 @@ def run_flight(target: Target, request: Request, operator: Operator | None = Non
 
 class _Session:
     def __init__(self, target: Target, request: Request, operator: Operator) -> None:
-        self.target, self.request, self.operator = target, request, operator
+        self.target, self.request, self.operator = target.with_seed(request.seed), request, operator
         self.name, self.task, self.controller = prepare(target, request.policy, request.tuned)
         self.duration_s = request.duration_s or self.task.for_evaluation().episode_s
         self.schedule = schedule_faults(request.faults, target, self.duration_s, request.seed)

@@ -26,12 +26,15 @@ class AirSimEnv(FleetEnv):
     ) -> None:
         task = task.replace(**settings) if task else AltitudeTask(**{"plant": "airsim", **settings})
         self._airsim = AirSimFleet(AirSimTarget().fit(task), address, clock)
-        self.overruns = 0
         super().__init__(self._airsim)
+
+    @property
+    def overruns(self) -> int:
+        """How many steps so far were more than a tenth off the period."""
+        return self._airsim.overruns
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = super().step(action)
         info["dt_s"] = self._airsim.step_s
         info["overrun"] = is_overrun(self._airsim.step_s, self.dt)
-        self.overruns += info["overrun"]
         return observation, reward, terminated, truncated, info

@@ -20,6 +20,7 @@ from ..clock import Clock
 from ..link import LinkError
 from .client import Client, State
 from .command_lag import CommandLag
+from .target import is_overrun
 
 _POLL_S = 0.05
 _MOVE_S = 5.0
@@ -42,6 +43,7 @@ class AirSimFleet(Fleet):
         self._step_start_s = self._due_s = 0.0
         self.step_s = task.period_s
         """How long the last step took on AirSim's clock."""
+        self.overruns = 0
         self._client = Client(address)
         self._state = self._client.state()
 
@@ -102,6 +104,7 @@ class AirSimFleet(Fleet):
         if after & stepping.FINISH:
             self._client.pause(True)
             self.step_s = self._state.time_s - self._step_start_s
+            self.overruns += is_overrun(self.step_s, self.task.period_s)
         stepping.operate(self.sim, after, 0)
 
     def _begin_step(self) -> None:

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from ...sim.errors import InputError
+from ...sim.plant import Plant
 from ...sim.tasks.settings import AltitudeTask, Task
 from ...sim.vehicles import load_vehicle
 from ..link import Link, Target
+from .link import AirSimLink
+from .stand_in import StandIn
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from ...sim.flight_log import FlightLog
-    from ...sim.plant import Plant
     from ..clock import Clock
     from ..emulation.emulator import Emulator
 
@@ -56,19 +58,15 @@ class AirSimTarget(Target):
             )
         return task
 
-    def emulated(self, task: Task) -> AltitudeTask:
-        """The real one has no command lag, whatever the policy was trained with."""
-        return self.default_task().replace(wind=task.wind)
+    def with_seed(self, seed: int) -> AirSimTarget:
+        return AirSimTarget(seed)
 
     def link(self, task: Task, address: str | None, clock: Clock) -> Link:
-        from .link import AirSimLink
-
         return AirSimLink(self.fit(task), address, clock, self.seed)
 
     def emulator(self, task: Task, plant: Plant) -> Emulator:
-        from .stand_in import StandIn
-
-        return StandIn(plant)
+        # The real one has no command lag and no wind of its own, whatever the policy's task has.
+        return StandIn(Plant(self.default_task(), 0))
 
     def after_flight(self, log: FlightLog, folder: Path) -> dict[str, Any]:
         """How long each control period lasted on AirSim's clock."""

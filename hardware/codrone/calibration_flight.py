@@ -17,7 +17,11 @@ _SWING_M = 0.18
 _LONGEST_LEG_STEPS, _REST_STEPS = 25, 8
 _LARGEST_RESIDUAL_M = 0.025
 _GRID_S = 0.02
-_DEAD_BANDS, _RESPONSES_S, _DELAY_SHARES = range(17), np.arange(0.08, 1.01, 0.03), (0.2, 0.4, 0.6, 0.8)
+_DEAD_BANDS, _RESPONSES_S, _DELAY_SHARES = (
+    range(17),
+    np.arange(0.08, 1.01, 0.03),
+    (0.2, 0.4, 0.6, 0.8),
+)
 
 
 class StickPattern:

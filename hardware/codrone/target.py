@@ -116,8 +116,10 @@ class CoDroneTarget(Target):
         ceiling_m = min(task.safe_set.ceiling_m, CEILING_M)
         return task.replace(safe_set=task.safe_set.replace(ceiling_m=ceiling_m))
 
-    def emulated(self, task: Task) -> AltitudeTask:
-        return self._nominal_task().replace(wind=task.wind)
+    def emulated(self, task: Task) -> Task:
+        """The emulated drone responds as it does, whatever a calibration says."""
+        nominal = self._nominal_task()
+        return task.replace(command_lag_s=nominal.command_lag_s, sensors=nominal.sensors)
 
     def link(self, task: Task, address: str | None, clock: Clock) -> Link:
         if not importlib.util.find_spec(self.module):

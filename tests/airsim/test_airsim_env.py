@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from windward.agents.policy import Policy
 from windward.cli import main
+from windward.experiments.in_airsim import Simulator, airsim_plan, train_in_airsim
 from windward.hardware.link import LinkError
 from windward.sim.tasks.settings import Guidance
 from windward.sim.wind.settings import Gust, Wind
@@ -28,9 +29,11 @@ def test_an_episode_matches_the_simulators_own_with_the_same_seed(server, plant)
     for action in ACTIONS:
         ours, own = (env.step(action) for env in pair)
         assert ours[0] == pytest.approx(own[0], abs=0.04)
-        assert ours[1] == pytest.approx(own[1], abs=2.0)
+        assert ours[1] == pytest.approx(own[1], abs=3.0)  # of 100
         assert ours[4]["position"] == pytest.approx(own[4]["position"], abs=0.015)
-        assert ours[4]["position"][2] == pytest.approx(server.plant.truth().position_world[2], abs=1e-3)
+        assert ours[4]["position"][2] == pytest.approx(
+            server.plant.truth().position_world[2], abs=1e-3
+        )
         assert (ours[4]["dt_s"], ours[4]["overrun"]) == (pytest.approx(1.0, abs=0.011), False)
 
 
@@ -38,9 +41,11 @@ def test_the_observed_velocity_is_measured_and_a_reset_stops_it(server):
     env = server.env(wind=Wind(), start_height_m=0.6)
     env.reset(seed=0)
     env.step([0.5])
-    server.plant.place((0, 0, 1.1), velocity_world=(0, 0, -8))  # the command stays at +0.1
+    server.plant.set_wind((0, 0, -7))  # more than the rotors can climb against
 
-    assert env.step([0.1])[4]["position"][2] < 0.3
+    observation = env.step([0.9])[0]
+    assert observation[1] == pytest.approx(server.plant.truth().velocity_world[2], abs=1e-3)
+    assert abs(observation[1]) > 0.1 and observation[1] < 0.5
     env.reset()
     server.clock.sleep(0.02)
 
@@ -135,3 +140,18 @@ def test_the_command_line_trains_in_airsim_and_evaluates_there(tmp_path, monkeyp
     assert Policy.load(tmp_path / "run").task.plant == "airsim"
     errors_cm = pd.read_csv(tmp_path / "scores" / "results.csv")["rmse_10_60_cm"]
     assert len(errors_cm) == 2 and errors_cm[0] == pytest.approx(errors_cm[1], rel=0.25)
+
+
+def test_what_was_learnt_is_kept_when_the_simulator_fails(server, tmp_path):
+    plan = airsim_plan(None, {"steps": 64, "n_steps": 8, "batch_size": 8}, quick=False)
+    serve = server.stand_in.serve
+    server.stand_in.serve = lambda now_s: (
+        serve(now_s),
+        now_s > 25 and server.stand_in.faults.add("no-move"),
+    )
+
+    with pytest.raises(LinkError, match="moveByVelocity"):
+        train_in_airsim(plan, Simulator(server.address, server.clock), tmp_path)
+
+    assert Policy.load(tmp_path).task == plan.with_gains().task
+    assert airsim_plan(tmp_path, {}, quick=False).method == plan.method

@@ -38,7 +38,7 @@ ENDINGS = {
 
 def rehearse(out, seed=0, **request):
     request = Request(emulate=True, lockstep=True, out=out, seed=seed, **request)
-    return run_flight(AirSimTarget(seed), request)
+    return run_flight(AirSimTarget(), request)
 
 
 def test_the_pid_climbs_by_velocity_holds_in_the_wind_that_it_sets_and_lands(tmp_path):

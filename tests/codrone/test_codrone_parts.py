@@ -104,11 +104,18 @@ def test_a_damaged_calibration_is_refused_by_name(tmp_path, text, complaint):
 
 @pytest.mark.parametrize(
     "task",
-    [AltitudeTask(), AttitudeTask(), AltitudeTask(plant="codrone"), AltitudeTask(vehicle="codrone-edu")],
+    [
+        AltitudeTask(),
+        AttitudeTask(),
+        AltitudeTask(plant="codrone"),
+        AltitudeTask(vehicle="codrone-edu"),
+    ],
     ids=["the default", "attitude", "the other drone", "another plant"],
 )
 def test_a_policy_for_something_else_is_refused(task):
-    with pytest.raises(InputError, match="windward train altitude --plant codrone --vehicle codrone-edu"):
+    with pytest.raises(
+        InputError, match="windward train altitude --plant codrone --vehicle codrone-edu"
+    ):
         EduTarget(rehearsal=True).fit(task)
 
 

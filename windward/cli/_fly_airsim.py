@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import click
-
 from ._flight import flight_command
 
 if TYPE_CHECKING:
@@ -20,7 +18,7 @@ def airsim() -> Target:
     """
     from ..hardware.airsim.target import AirSimTarget
 
-    return AirSimTarget(seed=click.get_current_context().params["seed"])
+    return AirSimTarget()
 
 
 COMMANDS = [airsim]

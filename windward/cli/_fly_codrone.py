@@ -32,7 +32,9 @@ def _settings(calibrate: bool, **options: Any) -> dict[str, Any]:
     if calibrate and shared["policy"]:
         raise click.UsageError("--calibrate flies its own pattern: leave out --policy")
     if calibrate and (shared["duration_s"] or _SHORTEST_PATTERN_S) < _SHORTEST_PATTERN_S:
-        raise click.UsageError(f"--calibrate needs a --duration of at least {_SHORTEST_PATTERN_S} s")
+        raise click.UsageError(
+            f"--calibrate needs a --duration of at least {_SHORTEST_PATTERN_S} s"
+        )
     purpose = "calibrate" if calibrate else "check" if shared["check_only"] else "fly"
     return options | {"purpose": purpose, "rehearsal": shared["emulate"]}
 
