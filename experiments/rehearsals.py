@@ -5,14 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..agents.flying import EVALUATION_SEED, fly
-from ..hardware.emulation.faults import all_faults
+from ..hardware.emulation.faults import SIGNAL_FAULTS, all_faults
 from ..hardware.link import LinkError, Target
 from ..hardware.session import Request, prepare, rehearsal_task, run_flight
 from ..hardware.summary import holding_figures
+from ..hardware.supervisor import SIGNAL_REASON
 from ..sim.files import fresh_folder
+from ..sim.flight_log import FlightLog
 from .intervals import paired_ratio
 from .report import summarise, write_csv
 
@@ -52,12 +55,15 @@ def run_trials(
             rows.append(row)
             progress(f"{out.name}  fault: {row['Fault']}; {row['ending']}: {row['reason']}")
             write_csv(pd.DataFrame(rows), folder / "results.csv")
+            injected = {fault.partition("@")[0] for fault in faults} & SIGNAL_FAULTS.keys()
+            if row["reason"].startswith(SIGNAL_REASON) and not injected:
+                raise KeyboardInterrupt  # the supervisor took it for a request to land
     return pd.DataFrame(rows), folder
 
 
 def _rehearse(target: Target, request: Request) -> dict[str, Any]:
     result = run_flight(target, request)
-    if result.outcome is None or result.verdict is None:
+    if result.outcome is None or result.verdict is None or result.folder is None:
         failed = "; ".join(f"{check.name} {check.detail}" for check in result.failed_checks)
         raise LinkError(f"a rehearsal did not fly: {failed or 'the emulator stopped'}")
     true, measured = (result.summary.get(source, {}) for source in ("true", "measured"))
@@ -71,8 +77,15 @@ def _rehearse(target: Target, request: Request) -> dict[str, Any]:
         "true_rmse_cm": 100 * true.get("rmse_m", nan),
         "measured_rmse_cm": 100 * measured.get("rmse_m", nan),
         "least_clearance_cm": 100 * true.get("least_clearance_m", nan),
+        "strayed_m": _strayed_m(result.folder),
         "cycle_p99_ms": measured.get("cycle_p99_ms", nan),
     }
+
+
+def _strayed_m(folder: Path) -> float:
+    """The farthest sideways, also while landing or left to a failsafe."""
+    truth = FlightLog.load(folder / "truth.csv")
+    return float(np.hypot(truth["x_m"], truth["y_m"]).max())
 
 
 def error_table(results: pd.DataFrame) -> pd.DataFrame:
@@ -93,6 +106,7 @@ def ending_table(results: pd.DataFrame) -> pd.DataFrame:
                 "Cut short": ("reason", lambda reasons: (reasons != "ran its time").sum()),
                 "Bad commands": ("complaints", "sum"),
                 "Least room, cm": ("least_clearance_cm", "min"),
+                "Strayed, m": ("strayed_m", "max"),
             }
         )
         .reset_index()

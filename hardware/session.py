@@ -127,9 +127,11 @@ class _Session:
         if request.lockstep and not self.target.runs_in_lockstep:
             raise InputError(f"{self.target.name}'s library keeps its own time: drop --lockstep")
         pilot = Pilot(self.task, self.controller)
-        if not request.check_only:
-            result.folder = fresh_folder(request.out, "flight")
         with ExitStack() as stack:
+            if not request.check_only:
+                result.folder = fresh_folder(request.out, "flight")
+                if request.out is None:
+                    stack.callback(_remove_if_empty, result.folder)
             link = self._connect(stack)
             if self._passes(link) and result.folder and self._is_allowed(link):
                 self.operator.watch(result.folder / "flight.csv", stack)
@@ -213,6 +215,11 @@ class _Session:
             summary["faults_s"] = [[name, time_s] for time_s, name in self.schedule]
         summary["checks"] = [asdict(check) for check in self.result.checks]
         write_atomically(folder / "summary.json", json.dumps(summary, indent=1) + "\n")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    if not any(folder.iterdir()):
+        folder.rmdir()
 
 
 def _load_if_flown(path: Path) -> FlightLog | None:

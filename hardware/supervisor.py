@@ -20,6 +20,7 @@ from .link import Link, Reading
 from .rows import Row, decision_columns, state_columns, vector_columns
 from .watch import AbortError, Watch, check_setpoint, stall_s
 
+SIGNAL_REASON = "stopped by "
 _LONGEST_TICK_S = 0.05
 _STEADY_BEFORE_RESUMING_S = 0.5
 _LONGEST_PAUSE_S = 3.0
@@ -193,7 +194,7 @@ class Supervisor:
 
     def _heed_signals(self) -> None:
         if self._signal:
-            raise AbortError(f"stopped by {'Ctrl-C' if self._signal == 'SIGINT' else self._signal}")
+            raise AbortError(SIGNAL_REASON + self._signal.replace("SIGINT", "Ctrl-C"))
 
     @contextmanager
     def _undisturbed(self) -> Iterator[None]:

@@ -239,7 +239,7 @@ class ArduPilotLink(Link):
             return
         wire, telemetry, clock = self._wire, self._telemetry, self._clock
         self._our_modes.add(LAND)
-        asked_s = airborne_s = -math.inf
+        asked_s, airborne_s, heartbeats = -math.inf, -math.inf, telemetry.counts["HEARTBEAT"]
         # Only a heartbeat from well after our request to arm shows that the motors are off.
         while telemetry.armed or telemetry.arrived_s["HEARTBEAT"] < self._arm_asked_s + 0.5:
             now_s = clock.now()
@@ -249,8 +249,10 @@ class ArduPilotLink(Link):
                 )
             if telemetry.landed_state != mavlink.MAV_LANDED_STATE_ON_GROUND:
                 airborne_s = now_s
-            # While we cannot hear, the pilot may have taken over, and LAND would overrule them.
-            if now_s - asked_s > _REPEAT_S and not (wire.deaf or self._taken_over):
+            # LAND would overrule a pilot who took over while we were deaf or stalled, so it goes
+            # out only in answer to a new heartbeat.
+            heard, heartbeats = heartbeats, telemetry.counts["HEARTBEAT"]
+            if heartbeats > heard and now_s - asked_s > _REPEAT_S and not self._taken_over:
                 asked_s = now_s
                 if telemetry.mode != LAND and telemetry.armed:
                     wire.post(mavlink.MAV_CMD_NAV_LAND)

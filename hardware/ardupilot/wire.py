@@ -78,10 +78,6 @@ class Wire:
         if self._port is not None:
             self._port.write(packet)
 
-    @property
-    def deaf(self) -> bool:
-        return self.clock.now() - self.telemetry.heard_s > _DEAF_AFTER_S
-
     def pump(self) -> None:
         """Take in everything that has arrived, and send a heartbeat if one is due."""
         for chunk in self._receive():
@@ -90,9 +86,8 @@ class Wire:
                 self.telemetry.feed(message, now_s)
         now_s = self.clock.now()
         # A drone that we cannot hear is better left to its failsafe.
-        if now_s - self._heartbeat_s >= _HEARTBEAT_PERIOD_S and not (
-            self.deaf and self.telemetry.armed
-        ):
+        deaf = now_s - self.telemetry.heard_s > _DEAF_AFTER_S and self.telemetry.armed
+        if now_s - self._heartbeat_s >= _HEARTBEAT_PERIOD_S and not deaf:
             self._heartbeat_s = now_s
             self.codec.heartbeat_send(
                 mavlink.MAV_TYPE_ONBOARD_CONTROLLER,

@@ -26,7 +26,7 @@ COMPANION_FAULTS = {
     "interrupt": "the operator presses Ctrl-C",
     "terminate": "the program gets SIGTERM",
 }
-_SIGNALS = {"interrupt": signal.SIGINT, "terminate": signal.SIGTERM}
+SIGNAL_FAULTS = {"interrupt": signal.SIGINT, "terminate": signal.SIGTERM}
 Schedule = list[tuple[float, str]]
 
 
@@ -69,8 +69,8 @@ class Saboteur:
                 self._hand_over_s = min(self._hand_over_s, row["t_s"])
         while self._pending and row["t_s"] - self._hand_over_s >= self._pending[0][0]:
             _, name = self._pending.pop(0)
-            if name in _SIGNALS:
-                signal.raise_signal(_SIGNALS[name])
+            if name in SIGNAL_FAULTS:
+                signal.raise_signal(SIGNAL_FAULTS[name])
             elif name in COMPANION_FAULTS:
                 self._active.add(name)
             else:
