@@ -62,9 +62,10 @@ def connected(drone, prepare=lambda firmware: None):
         world.close()
 
 
-def tick_until(link, done, steps=iter(())):
+def tick_until(link, done, steps=None):
     for _ in range(600):
-        next(steps, None)
+        if steps:
+            next(steps, None)
         if done(link.read()):
             return
         time.sleep(0.05)
