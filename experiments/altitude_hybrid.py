@@ -22,7 +22,7 @@ LEARNED = ("PPO", "PPO-Safety", "Hybrid-DGRL", "Hybrid-DGRL-tuned")
 def run(options: RunOptions) -> dict[str, FlightLog]:
     """Run or resume the experiment, and return one flight of each method."""
     task = AltitudeTask(plant="paper")
-    comparison = Comparison(task, CLASSICAL, LEARNED, options.seed_list(5), options.quick)
+    comparison = Comparison(task, CLASSICAL, LEARNED, options.seed_list(5, quick=3), options.quick)
     flights = 2 if options.quick else 5
     settings = comparison.settings() | {"flights": flights}
 
@@ -34,7 +34,7 @@ def run(options: RunOptions) -> dict[str, FlightLog]:
 
         logs = tables.load_logs(flown)
         report = comparison.new_report(experiment, "Holding height in a gust", flights)
-        tables.add_results(report, results)
+        tables.add_results(report, results, entrants)
         report.section("Flights", "The paper's figures 3 to 7.")
         add_traces(report, logs, gust_s(task))
         tables.add_training(report, entrants, filters)

@@ -97,6 +97,11 @@ def altitude_metrics(log: FlightLog, gust_s: tuple[float, float] | None = None) 
     }
 
 
+def scored_from_s(log: FlightLog) -> float:
+    """Where a test flight's score starts. One that crashed before then is scored as a whole."""
+    return SCORED_FROM_S if log["t_s"][-1] > SCORED_FROM_S + 1 else 0.0
+
+
 def hold_metrics(log: FlightLog, from_s: float = SCORED_FROM_S) -> dict[str, float]:
     """Accuracy and effort of a position hold, from `from_s` to the end of the log."""
     scored = _since(np.asarray(log["t_s"], dtype=np.float64), from_s)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from ...sim.tasks.settings import Gains
 from ..report import Verdict, at_most, lower_than
 
 _COLUMNS = ("rmse_cm", "jitter_cm", "ttr_s", "violations", "cvr_pct", "convergence_steps")
@@ -79,7 +80,7 @@ def targets(results: pd.DataFrame) -> list[Verdict]:
     """What Hybrid-DGRL-tuned is meant to reach, as means over seeds."""
     of = _selector(results)
     limits = [
-        ("RMSE from 10 to 60 s is at most 2.4 cm", "rmse_10_60_cm", 2.4, "cm"),
+        ("Hybrid-DGRL-tuned's RMSE from 10 to 60 s is at most 2.4 cm", "rmse_10_60_cm", 2.4, "cm"),
         ("It converges within 98,000 steps", "convergence_steps", 98_000, "steps"),
         ("Its RMSE at that point is under 4.8 cm", "converged_rmse_10_60_cm", 4.8, "cm"),
         ("It recovers within 6.0 s", "ttr_at_least_s", 6.0, "s"),
@@ -89,6 +90,17 @@ def targets(results: pd.DataFrame) -> list[Verdict]:
         at_most(claim, of("Hybrid-DGRL-tuned", column), limit, unit)
         for claim, column, limit, unit in limits
     ]
+
+
+def plant_fit(pid: Gains) -> Verdict:
+    """Whether the oscillation behind these Ziegler-Nichols gains is the paper's."""
+    proportional, integral = pid.values["proportional_per_s"], pid.values["integral_per_s2"]
+    gain_per_cm, period_s = proportional / 0.6 / 100, 2 * proportional / integral
+    return Verdict(
+        "Ziegler-Nichols finds the paper's ultimate gain and period, 0.0164 and 5.1 s, within 10 %",
+        f"{gain_per_cm:.4f} and {period_s:.2f} s (the plant was fitted to them)",
+        np.allclose([gain_per_cm, period_s], [0.0164, 5.1], rtol=0.1, atol=0),
+    )
 
 
 def _selector(results: pd.DataFrame) -> Callable[[str, str], np.ndarray]:

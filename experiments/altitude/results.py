@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...sim.flight_log import FlightLog
-from ...sim.tasks.settings import AltitudeTask
+from ...sim.tasks.settings import AltitudeTask, Gains
 from ..comparison import Entrant, filter_toggled, gather, training_curves
 from ..report import Report, legend, new_figure, summarise, write_csv
 from ..report.training import add_safety_curves, plot_curve
@@ -39,14 +39,14 @@ def fly_entrant(folder: Path, progress: Progress, entrant: Entrant, flights: int
             for number, log in enumerate(logs):
                 log.meta["controller"] = entrant.name
                 log.save(folder / f"flight{number}.csv")
-    write_csv(pd.concat(tables), folder / "flights.csv")
+    write_csv(pd.concat(tables), folder / "metrics.csv")
 
 
 def load_logs(flown: dict[Entrant, Path]) -> dict[str, list[list[FlightLog]]]:
     """For each method, the flights of each seed."""
     logs: dict[str, list[list[FlightLog]]] = {}
     for entrant, folder in flown.items():
-        paths = sorted(folder.glob("flight[0-9]*.csv"))
+        paths = sorted(folder.glob("flight*.csv"))
         logs.setdefault(entrant.name, []).append([FlightLog.load(path) for path in paths])
     return logs
 
@@ -55,7 +55,7 @@ def write_tables(
     folder: Path, task: AltitudeTask, flown: dict[Entrant, Path]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Write flights.csv, filter.csv and results.csv, and return the last two."""
-    flights = gather(flown, "flights.csv", "method")
+    flights = gather(flown, "metrics.csv", "method")
     gust = gust_s(task)
     assert gust is not None
     flights["ttr_at_least_s"] = flights["ttr_s"].fillna(task.for_evaluation().episode_s - gust[0])
@@ -91,7 +91,7 @@ def table_3(results: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["", *ours.index], dtype=object)
 
 
-def add_results(report: Report, results: pd.DataFrame) -> None:
+def add_results(report: Report, results: pd.DataFrame, entrants: list[Entrant]) -> None:
     """Table 3 and the verdicts."""
     report.section("Table 3")
     report.table(
@@ -107,8 +107,9 @@ def add_results(report: Report, results: pd.DataFrame) -> None:
         "its whole budget.",
     )
     report.verdicts(claims.paper_claims(results))
-    report.section("Targets for Hybrid-DGRL-tuned")
-    report.verdicts(claims.targets(results))
+    report.section("Our targets", "Each is judged on the mean over seeds.")
+    pid = next(entrant.controller for entrant in entrants if isinstance(entrant.controller, Gains))
+    report.verdicts([*claims.targets(results), claims.plant_fit(pid)])
 
 
 def add_training(report: Report, entrants: list[Entrant], filters: pd.DataFrame) -> None:

@@ -78,7 +78,7 @@ def _plot_heights(axes: Axes, logs: Logs, gust_s: tuple[float, float] | None) ->
     band_cm = 100 * (target_m - BAND_M), 100 * (target_m + BAND_M)
     axes.axhspan(*band_cm, color="green", alpha=0.08, linewidth=0)
     if gust_s is not None:
-        axes.axvspan(*gust_s, color="grey", alpha=0.2, linewidth=0)
+        axes.axvspan(*gust_s, facecolor="#80808030", edgecolor="grey", linestyle=":")
     # With few seeds a band can be wider than any flight, and would flatten every curve.
     flown_cm = 100 * np.concatenate([f["z_m"] for s in logs.values() for fs in s for f in fs])
     limits = min(flown_cm.min(), band_cm[0]) - 5, max(flown_cm.max(), band_cm[1]) + 5

@@ -11,13 +11,13 @@ from ...sim.fleet import Engine
 from ...sim.flight_log import FlightLog
 from ...sim.tasks.settings import AttitudeTask
 from ...sim.wind.settings import Wind
-from ..metrics import hold_metrics, safety_metrics
+from ..metrics import hold_metrics, safety_metrics, scored_from_s
 
 Label = TypeVar("Label")
 
 _POOLED = (
     *("pos_rmse_m", "pos_sd_x_m", "pos_sd_y_m", "pos_sd_z_m"),
-    *("tilt_excursion_rms_deg", "rate_rms_rad_s", "chatter"),
+    *("tilt_excursion_rms_deg", "heading_rms_deg", "rate_rms_rad_s", "chatter"),
 )
 _RULES = {"pos_peak_m": "max", "flights": "sum", "crashes": "sum", "flight_violations": "sum"}
 
@@ -33,13 +33,10 @@ def evaluate(
     """Return one row for each flight, with its label in `wind`, and the first log of each wind."""
     rows, first_logs = [], {}
     for label, wind in winds.items():
-        test = task.for_evaluation(wind)
-        logs = fly(test, controller, seed, flights, engine)
+        logs = fly(task.for_evaluation(wind), controller, seed, flights, engine)
         first_logs[label] = logs[0]
         for number, log in enumerate(logs):
-            # A crash before the scored part must not leave a flight without an error.
-            from_s = test.scored_after_s if log["t_s"][-1] > test.scored_after_s + 1 else 0.0
-            figures = hold_metrics(log, from_s) | safety_metrics(log)
+            figures = hold_metrics(log, scored_from_s(log)) | safety_metrics(log)
             rows.append({"wind": label, "flight": number} | figures)
     return pd.DataFrame(rows), first_logs
 

@@ -48,7 +48,7 @@ def fly_entrant(folder: Path, progress: Progress, entrant: Entrant, flights: int
             for level in levels:
                 logs[level].meta["controller"] = entrant.name
                 logs[level].save(folder / f"beaufort{level}.csv")
-    write_csv(pd.concat(tables), folder / "flights.csv")
+    write_csv(pd.concat(tables), folder / "metrics.csv")
 
 
 def validate_pid(
@@ -91,7 +91,7 @@ class Tables:
     @classmethod
     def gather(cls, flown: dict[Entrant, Path], pid_validation: dict[str, float]) -> "Tables":
         """`pid_validation` is the tuned PID's score on the validation flights of training."""
-        flights = gather(flown, "flights.csv", "controller")
+        flights = gather(flown, "metrics.csv", "controller")
         seeds = per_seed(flights, ("controller", "wind", "seed", "variant", "filter"))
         special = seeds["wind"].isin(CONDITIONS)
         conditions = seeds[special].drop(columns="variant").rename(columns={"wind": "condition"})

@@ -12,14 +12,16 @@ from matplotlib.axes import Axes
 
 from ...sim.flight_log import FlightLog
 from ..intervals import mean_interval, paired_difference, paired_ratio
-from ..metrics import channels, euler_deg, position_error_world
-from ..report import Report, colour, legend, log_axis, new_figure, plain, plot_intervals
+from ..metrics import SCORED_FROM_S, channels, euler_deg, position_error_world, scored_from_s
+from ..report import Report, colour, legend, log_axis, new_figure, new_panels, plain, plot_intervals
 
 Logs = Mapping[Any, Mapping[str, FlightLog]]
 """For each wind's label, one flight of each controller."""
 
 CRASH_NOTE = "A flight that crashed is scored up to the crash, which flatters it."
 _TRACE_POINTS = 625
+_SHARED_SCALE = 10
+"""Controllers within this factor of the best share a scale, which others must not stretch."""
 _TRACE_NAMES = ("Roll, °", "Pitch, °", "Yaw, °", "x error, cm", "y error, cm", "z error, cm")
 
 
@@ -54,9 +56,11 @@ def add_accuracy(report: Report, results: pd.DataFrame, by: str = "wind") -> Non
     figure, grid = new_figure(1, 2, row_height_in=3.8, sharey=True)
     panels = {"pos_rmse_m": "Position RMSE, cm", "pos_peak_m": "Peak position error, cm"}
     for axes, (column, title) in zip(grid.flat, panels.items(), strict=True):
-        for name, flown in results.groupby("controller", sort=False):
+        controllers = results.groupby("controller", sort=False)
+        for number, (name, flown) in enumerate(controllers):
+            aside = 0.3 * ((number + 0.5) / len(controllers) - 0.5)  # so that no bar hides another
             winds = [rows for _, rows in flown.groupby(by, sort=False)]
-            x = np.array([labels.index(rows[by].iloc[0]) for rows in winds])
+            x = np.array([labels.index(rows[by].iloc[0]) for rows in winds]) + aside
             errors = [paired_ratio(rows[column], 0.01) for rows in winds]
             plot_intervals(axes, x, errors, str(name))
             crashed = [bool(rows["crashes"].any()) for rows in winds]
@@ -77,15 +81,14 @@ def add_differences(report: Report, results: pd.DataFrame, rival: str, by: str =
     pairs = results.merge(
         results[results["controller"] == rival], on=[by, "seed"], suffixes=("", "_rival")
     )
+
+    def difference(rows: pd.DataFrame) -> str:
+        interval = paired_difference(rows["pos_rmse_m"], rows["pos_rmse_m_rival"]).scaled(100)
+        return with_crashes(f"{interval:+.3g}", rows)
+
     table = pd.DataFrame(
         {f"Minus {rival}": name}
-        | {
-            wind_name(label): with_crashes(
-                f"{paired_difference(rows['pos_rmse_m'], rows['pos_rmse_m_rival']).scaled(100):+.3g}",
-                rows,
-            )
-            for label, rows in flown.groupby(by, sort=False)
-        }
+        | {wind_name(label): difference(rows) for label, rows in flown.groupby(by, sort=False)}
         for name, flown in pairs.groupby("controller", sort=False)
         if name != rival
     )
@@ -122,21 +125,24 @@ def add_traces(report: Report, logs: Logs) -> None:
     for number, (label, flights) in enumerate(logs.items()):
         figure, grid = new_figure(2, 3, row_height_in=1.9, sharex=True)
         traces = {name: _traces(log) for name, log in flights.items()}
+        framed = _framed(flights)
+        held = np.concatenate([_traces(_scored(flights[name]))[1] for name in framed])
         for index, (axes, title) in enumerate(zip(grid.flat, _TRACE_NAMES, strict=True)):
             for name, (t_s, values) in traces.items():
-                axes.plot(
-                    t_s, values[:, index], color=colour(name), linewidth=0.7, label=plain(name)
-                )
+                style = {"color": colour(name), "label": plain(name), "linewidth": 0.7}
+                axes.plot(t_s, values[:, index], **style)
+            low, high = held[:, index].min(), held[:, index].max()
+            margin = 0.15 * (high - low) + 0.01
+            axes.set_ylim(low - margin, high + margin)
             axes.set_title(title, fontsize=9)
-            if held := [traces[name][1][:, index] for name in _survivors(flights)]:
-                low, high = np.min(np.concatenate(held)), np.max(np.concatenate(held))
-                margin = 0.1 * (high - low) + 0.01
-                axes.set_ylim(low - margin, high + margin)
         grid[1, 1].set_xlabel("Time, s")
         legend(figure)
-        crashed = [name for name in flights if name not in _survivors(flights)]
-        caption = f"{wind_name(label)}: one flight of each controller, in the same wind."
-        caption += f" Crashed, and may leave the frame: {', '.join(crashed)}." if crashed else ""
+        caption = (
+            f"{wind_name(label)}: one flight of each controller, in the same wind. The axes fit "
+            f"{', '.join(framed)} after the first {SCORED_FROM_S:g} s."
+        )
+        if crashed := [name for name, log in flights.items() if log.meta.get("crashed")]:
+            caption += f" Crashed: {', '.join(crashed)}."
         report.figure(f"traces_{number}", figure, caption)
     label, flights = list(logs.items())[-1]
     _add_ground_tracks(report, wind_name(label), flights)
@@ -144,12 +150,13 @@ def add_traces(report: Report, logs: Logs) -> None:
 
 def add_commands(report: Report, flights: Mapping[str, FlightLog], wind: str) -> None:
     """How each controller's commands are distributed, and their second moments."""
-    figure, grid = _panel_each(flights, sharex=True)
+    figure, panels = new_panels(list(flights))
     moments = []
-    for axes, (name, log) in zip(grid.flat, flights.items(), strict=False):
+    for axes, (name, log) in zip(panels, flights.items(), strict=True):
         commands = channels(log, "action")
+        span = commands.min() - 1e-3, commands.max() + 1e-3
         for index, command in enumerate(commands.T):
-            axes.stairs(*np.histogram(command, 80, (-1, 1), density=True), label=f"Command {index}")
+            axes.stairs(*np.histogram(command, 50, span, density=True), label=f"Command {index}")
         squares = {f"Command {k}": value for k, value in enumerate((commands**2).mean(axis=0))}
         moments.append({"Controller": name} | squares | {"SD of all": commands.std()})
     legend(figure)
@@ -160,28 +167,18 @@ def add_commands(report: Report, flights: Mapping[str, FlightLog], wind: str) ->
 
 
 def _add_ground_tracks(report: Report, wind: str, flights: Mapping[str, FlightLog]) -> None:
-    figure, grid = _panel_each(flights)
-    tracks = {name: _traces(log)[1][:, 3:5] for name, log in flights.items()}
+    figure, panels = new_panels(list(flights))
+    tracks = {name: _traces(_scored(log))[1][:, 3:5] for name, log in flights.items()}
     reaches = {name: 1.1 * np.abs(track).max() + 0.01 for name, track in tracks.items()}
-    # One scale for all, but one that a runaway vehicle does not stretch.
-    typical = np.median(list(reaches.values()))
-    shared = max(reach for reach in reaches.values() if reach <= 4 * typical)
-    for axes, (name, track) in zip(grid.flat, tracks.items(), strict=False):
+    shared = max(reaches[name] for name in _framed(flights))
+    for axes, (name, track) in zip(panels, tracks.items(), strict=True):
         reach = max(shared, reaches[name])
         axes.plot(*track.T, color=colour(name), linewidth=0.6)
         axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
-    caption = f"Ground tracks in {wind}, in cm east and north of the target."
+    caption = (
+        f"Scored ground tracks in {wind}, in cm east and north of the target. Scales can differ."
+    )
     report.figure("ground_tracks", figure, caption)
-
-
-def _panel_each(flights: Mapping[str, FlightLog], **sharing: bool) -> tuple[Any, Any]:
-    columns = min(len(flights), 4)
-    figure, grid = new_figure(-(-len(flights) // columns), columns, row_height_in=2.2, **sharing)
-    for axes, name in zip(grid.flat, flights, strict=False):
-        axes.set_title(plain(name), fontsize=9)
-    for axes in grid.flat[len(flights) :]:
-        axes.remove()
-    return figure, grid
 
 
 def _traces(log: FlightLog) -> tuple[np.ndarray, np.ndarray]:
@@ -189,8 +186,15 @@ def _traces(log: FlightLog) -> tuple[np.ndarray, np.ndarray]:
     return log["t_s"], np.hstack([euler_deg(log), 100 * position_error_world(log)])
 
 
-def _survivors(flights: Mapping[str, FlightLog]) -> list[str]:
-    return [name for name, log in flights.items() if not log.meta.get("crashed")]
+def _scored(log: FlightLog) -> FlightLog:
+    return log.select(log["t_s"] >= scored_from_s(log))
+
+
+def _framed(flights: Mapping[str, FlightLog]) -> list[str]:
+    peaks_m = {
+        name: np.abs(position_error_world(_scored(log))).max() for name, log in flights.items()
+    }
+    return [name for name in flights if peaks_m[name] <= _SHARED_SCALE * min(peaks_m.values())]
 
 
 def _mark_crashes(axes: Axes, x: Any, y: Any) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..comparison import Entrant, training_curves
 from ..intervals import mean_interval
-from ..report import Report, colour, legend, log_axis, new_figure, summarise
+from ..report import Report, colour, legend, log_axis, new_figure, new_panels, summarise
 from ..report.training import add_safety_curves, plot_curve
 from . import claims, sections
 from .results import Tables
@@ -99,7 +99,11 @@ def add_training(
     plot_curve(grid[0, 1], curves, "episode_length")
     grid[0, 1].set_ylabel("Episode length, steps")
     legend(figure)
-    report.figure("learning", figure, "Validation error of each seed, and mean episode length.")
+    report.figure(
+        "learning",
+        figure,
+        "Validation error of each seed, with gaps where it crashed, and episode length.",
+    )
     report.table(
         _matching_table(tables.training),
         "When a run's validation flights were first as accurate as the tuned PID's on the same "
@@ -107,13 +111,13 @@ def add_training(
     )
     for name in ("PPO-paper", "PPO"):
         terms = [c for c in curves[name][0] if c.startswith("reward_") and curves[name][0][c].any()]
-        figure, grid = new_figure(1, len(terms) + 1, row_height_in=2.0)
-        for axes, column in zip(grid.flat, [*terms, "episode_length"], strict=True):
+        columns = [*terms, "episode_length"]
+        figure, panels = new_panels([c.removeprefix("reward_").replace("_", " ") for c in columns])
+        for axes, column in zip(panels, columns, strict=True):
             plot_curve(axes, {name: curves[name]}, column)
-            axes.locator_params("x", nbins=2)
-            axes.set_title(column.removeprefix("reward_").replace("_", " "), fontsize=9)
+            axes.locator_params("x", nbins=3)
             axes.set_xlabel("Steps", fontsize=9)
-        caption = f"{name}: each reward term, and the episode length, over training."
+        caption = f"{name}: each reward term for one step, and the episode length, over training."
         report.figure(f"reward_terms_{name}", figure, caption)
     _add_histograms(report, [e for e in entrants if e.seed == 0 and e.name in ("PPO-paper", "PPO")])
 

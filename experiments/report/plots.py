@@ -1,5 +1,6 @@
 """The look of every figure, and the two kinds of plot that carry intervals. No pyplot state."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -51,6 +52,17 @@ def new_figure(
         axes.tick_params(labelsize=8)
         axes.locator_params(nbins=5)
     return figure, grid
+
+
+def new_panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
+    """A figure with one small panel for each title, four to a row."""
+    columns = min(len(titles), 4)
+    figure, grid = new_figure(math.ceil(len(titles) / columns), columns, row_height_in=2.1)
+    for axes, title in zip(grid.flat, titles, strict=False):
+        axes.set_title(plain(title), fontsize=9)
+    for axes in grid.flat[len(titles) :]:
+        axes.remove()
+    return figure, list(grid.flat[: len(titles)])
 
 
 def legend(figure: Figure) -> None:

@@ -13,26 +13,24 @@ from .plots import colour, legend, log_axis, new_figure, plain, plot_band
 Curves = Mapping[str, Sequence[pd.DataFrame]]
 """For each method, one table of curves a seed."""
 
-_POINTS = 200
-
 
 def plot_curve(axes: Axes, curves: Curves, column: str, log_scale: bool = False) -> None:
-    """Each method's `column` against training steps: the mean of its seeds, with their band."""
+    """Each method's `column` against training steps: the mean of its seeds, with their band.
+
+    A band can reach below zero, so a log scale shows each seed, with gaps where it is infinite.
+    """
     for name, tables in curves.items():
-        if not all(column in table and np.isfinite(table[column]).any() for table in tables):
-            continue
-        tables = [table[np.isfinite(table[column])] for table in tables]
-        steps = np.unique(np.concatenate([table["steps"] for table in tables]))
-        steps = steps[np.unique(np.linspace(0, len(steps) - 1, _POINTS).astype(int))]
-        samples = [np.interp(steps, t["steps"], t[column], np.nan, np.nan) for t in tables]
-        if log_scale:  # a band about the mean can reach below zero, so show the seeds themselves
-            for seed in samples:
-                axes.plot(
-                    steps, seed, color=colour(name), linewidth=0.9, alpha=0.8, label=plain(name)
-                )
-        else:
+        tables = [table.dropna(subset=column) for table in tables if column in table]
+        tables = [table for table in tables if len(table)]
+        if log_scale:
+            style = {"color": colour(name), "label": plain(name), "linewidth": 0.9, "markersize": 3}
+            for table in tables:
+                axes.plot(table["steps"], table[column].replace(np.inf, np.nan), ".-", **style)
+        elif tables:
+            steps = np.unique(np.concatenate([table["steps"] for table in tables]))
+            samples = [np.interp(steps, t["steps"], t[column], np.nan, np.nan) for t in tables]
             plot_band(axes, steps, samples, name, marker="." if len(steps) < 3 else "")
-    if log_scale and axes.lines:
+    if log_scale and axes.dataLim.y1 > 0:
         log_axis(axes)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_xlabel("Training steps")
