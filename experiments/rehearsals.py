@@ -34,7 +34,7 @@ def run_trials(
     each_fault = [(fault,) for fault in all_faults(target)]
     cases = each_fault if request.faults == ("each",) else [request.faults]
     folder = fresh_folder(request.out, "trials")
-    rows = []
+    rows: list[dict[str, Any]] = []
     for faults in cases:
         for number in range(trials):
             seed = EVALUATION_SEED + request.seed + number
@@ -44,7 +44,11 @@ def run_trials(
             trial = dataclasses.replace(
                 request, policy=policy, tuned=False, seed=seed, faults=faults, out=out
             )
-            row = {"Controller": name, "seed": seed, "Fault": " ".join(faults) or "none"}
+            row: dict[str, Any] = {
+                "Controller": name,
+                "seed": seed,
+                "Fault": " ".join(faults) or "none",
+            }
             row |= _rehearse(target, trial)
             if not faults:
                 scene = rehearsal_task(target, task, request.wind)

@@ -189,7 +189,7 @@ class ArduPilotLink(Link):
             state is not None
             and self._flying
             and self._telemetry.landed_state == mavlink.MAV_LANDED_STATE_IN_AIR
-            and abs(state.position_world[2] - height_m) < 0.25
+            and abs(float(state.position_world[2]) - height_m) < 0.25
             and math.hypot(*state.velocity_world) < 0.3
         )
 

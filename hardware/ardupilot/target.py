@@ -46,7 +46,7 @@ class ArduPilot(Target):
 
     def __post_init__(self) -> None:
         if not 20 <= self.rate_hz <= 100:
-            raise InputError(f"--rate must be from 20 to 100 Hz, got {self.rate_hz:g}")
+            raise InputError(f"--control-rate must be from 20 to 100 Hz, got {self.rate_hz:g}")
         if not 1200 <= self.baud <= 12_000_000:
             raise InputError(f"--baud is in bits a second, such as 921600, got {self.baud}")
         if not 1 <= self.system_id <= 255:
@@ -81,7 +81,7 @@ class ArduPilot(Target):
             )
         if not math.isclose(task.period_s * self.rate_hz, 1):
             raise InputError(
-                f"the policy runs at {1 / task.period_s:g} Hz, but --rate is {self.rate_hz:g}"
+                f"the policy runs at {1 / task.period_s:g} Hz, but --control-rate is {self.rate_hz:g}"
             )
         if self.vehicle is not None and (actual := load_vehicle(self.vehicle)) != task.vehicle:
             differing = [key for key, value in actual if value != getattr(task.vehicle, key)]

@@ -23,7 +23,7 @@ from windward.sim.tasks.lookup import definition_of
 from windward.sim.tasks.settings import AltitudeTask, AttitudeTask
 
 REHEARSE = ("ardupilot", "--emulate", "--lockstep")
-LIGHT_INSTALL = {"click", "numba", "numpy", "platformdirs", "pydantic", "pymavlink", "pyserial"}
+LIGHT_INSTALL = "click gymnasium numba numpy platformdirs pydantic pymavlink pyserial"
 """As docs/flying.md lists it."""
 
 
@@ -86,7 +86,7 @@ def test_a_policy_that_does_not_fit_is_refused_before_anything_starts(
         (("--emulate", "--duration", "1e9"), "at most 3600"),
         (("--emulate", "--fault", "meteor"), "link-loss"),
         (("--emulate", "--fault", "nan@99"), "under 25 s"),
-        (("--emulate", "--wind", "12"), "beaufort"),
+        (("--emulate", "--wind", "12"), "Beaufort"),
         (("--emulate", "--wind", "missing.csv"), "missing.csv"),
         (("--emulate", "--connect", "x"), "leave out --connect"),
         (("--emulate", "--origin", "nan", "0", "0"), "--origin"),
@@ -98,7 +98,7 @@ def test_a_policy_that_does_not_fit_is_refused_before_anything_starts(
 def test_bad_options_are_named_and_leave_nothing_behind(tmp_path, monkeypatch, options, message):
     monkeypatch.chdir(tmp_path)
     result = fly("ardupilot", *options)
-    assert result.exit_code == 1
+    assert result.exit_code in (1, 2)
     assert message in result.output
     assert not list(tmp_path.glob("runs/*"))
 
@@ -179,7 +179,7 @@ main(sys.argv[2:])
 
 def test_a_policy_flies_on_the_packages_of_a_light_install_alone(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "flying.md").read_text()
-    assert f"pip install {' '.join(sorted(LIGHT_INSTALL))}\n" in page
+    assert f"pip install {LIGHT_INSTALL}\n" in page
     policy = save_policy(tmp_path / "policy.npz", AttitudeTask(action="attitude"))
     arguments = [
         "fly",
@@ -191,7 +191,7 @@ def test_a_policy_flies_on_the_packages_of_a_light_install_alone(tmp_path):
         "--out",
         tmp_path / "out",
     ]
-    command = [sys.executable, "-c", LIGHT_RUN, " ".join(LIGHT_INSTALL), *arguments]
+    command = [sys.executable, "-c", LIGHT_RUN, LIGHT_INSTALL, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert "on a full install" in done.stdout

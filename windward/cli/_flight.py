@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ._options import out_option
+from ._record_options import record_format_options
+from ._task_options import winds_from
 
 if TYPE_CHECKING:
     from ..hardware.link import Target
-    from ..sim.wind.settings import Wind
+    from ..sim.wind.record_format import RecordFormat
 
 _OPTIONS = {
     "address": click.option(
@@ -72,27 +73,24 @@ _OPTIONS = {
 }
 
 
-def wind_of(text: str) -> Wind:
-    """A Beaufort level, or the path of a record."""
-    from ..sim.wind.settings import Wind
-
-    is_level = text.removeprefix("-").isdecimal()
-    return Wind.at_beaufort(int(text)) if is_level else Wind(record=text)
-
-
 def flight_command(name: str) -> Callable[[Callable[..., Target]], click.Command]:
     """Turn a function that makes a `Target` from its own click options into a subcommand."""
 
     def decorate(make_target: Callable[..., Target]) -> click.Command:
-        @functools.wraps(make_target)
-        def run(**options: Any) -> None:
+        @record_format_options
+        def run(record_format: RecordFormat, **options: Any) -> None:
             from ._flight_console import fly
 
             shared = {key: options.pop(key) for key in _OPTIONS}
+            texts = [] if shared["wind"] is None else [shared["wind"]]
+            shared["wind"] = next(iter(winds_from(texts, record_format, None)), None)
             fly(make_target(**options), **shared)
 
         for option in reversed(_OPTIONS.values()):
             option(run)
-        return click.command(name)(run)
+        command = click.command(name)(make_target)
+        command.params += click.command(name)(run).params
+        command.callback = run
+        return command
 
     return decorate

@@ -11,7 +11,6 @@ from ..hardware.emulation.faults import all_faults
 from ..hardware.link import Check, Target
 from ..hardware.session import Operator, Request, Result, run_flight
 from ..sim.errors import InputError, WindwardError
-from ._flight import wind_of
 
 _ENDINGS = {
     "landed": "The drone is on the ground",
@@ -42,15 +41,13 @@ class _Console(Operator):
             stack.enter_context(watch_log(log_path))
 
 
-def fly(
-    target: Target, wind: str | None, yes: bool, gui: bool, list_faults: bool, **options: Any
-) -> None:
+def fly(target: Target, yes: bool, gui: bool, list_faults: bool, **options: Any) -> None:
     if list_faults:
         for name, description in all_faults(target).items():
             click.echo(f"{name:<20} {description}")
         return
     trials = options.pop("trials")
-    request = Request(wind=None if wind is None else wind_of(wind), **options)
+    request = Request(**options)
     if trials:
         if not request.emulate or request.check_only or gui:
             raise InputError("--trials needs --emulate, and goes with neither --check nor --gui")

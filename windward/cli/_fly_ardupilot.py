@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ._flight import flight_command, wind_of
+from ._flight import flight_command
+from ._record_options import record_format_options
+from ._task_options import winds_from
 
 if TYPE_CHECKING:
     from ..hardware.link import Target
@@ -29,7 +31,12 @@ _GREENWICH = (51.4779, -0.0015, 46.0)
 )
 @click.option("--baud", type=int, default=921_600, show_default=True, help="Of a serial port.")
 @click.option(
-    "--rate", "rate_hz", type=float, default=50.0, show_default=True, help="Setpoints a second."
+    "--control-rate",
+    "rate_hz",
+    type=float,
+    default=50.0,
+    show_default=True,
+    help="Setpoints a second.",
 )
 @click.option(
     "--system-id", type=int, default=245, show_default=True, help="This computer's MAVLink id."
@@ -87,19 +94,20 @@ def ardupilot(**options: Any) -> Target:
     metavar="S",
     help="Stop after this long.  [default: at Ctrl-C]",
 )
-def sitl_physics(vehicle: str, wind: str, seed: int, port: int, duration: float | None) -> None:
+@record_format_options
+def sitl_physics(vehicle: str, wind: str, seed: int, port: int, **rest: Any) -> None:
     """Be the vehicle and the wind for your own ArduCopter SITL (--model JSON:127.0.0.1)."""
     from ..hardware.ardupilot.sitl import SitlPhysics, listen, serve
     from ..sim.vehicles import load_vehicle
 
     airframe = load_vehicle(vehicle)
-    physics = SitlPhysics(airframe, wind_of(wind), seed)
+    physics = SitlPhysics(airframe, winds_from([wind], rest["record_format"], None)[0], seed)
     with listen(port) as server, suppress(KeyboardInterrupt):
         click.echo(
             f"{airframe.name} waits for SITL on UDP 127.0.0.1:{server.getsockname()[1]}. Set "
             f"FRAME_CLASS 1, FRAME_TYPE 1 and MOT_THST_HOVER {1 / airframe.thrust_to_weight:.3f}."
         )
-        serve(server, physics, duration or math.inf)
+        serve(server, physics, rest["duration"] or math.inf)
     click.echo(f"{physics.frames} frames answered, {physics.lost_frames} lost.")
 
 
