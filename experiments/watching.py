@@ -4,45 +4,53 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from ..agents.classical import default_gains
 from ..agents.controllers import CLASSICAL, Loaded, load_controller
 from ..agents.flying import LiveFlight
+from ..agents.policy import Policy
 from ..sim.errors import InputError
 from ..sim.flight_log import Row
-from ..sim.tasks.settings import Guidance, Task, task_from_dict
+from ..sim.tasks.settings import Task
 from ..sim.viewer import Lane, Slider, Track
 from ..sim.viewer.sources import distinct_names
 from ..sim.viewer.track import Sample
 from ..sim.wind.settings import Wind
+from .config import Config, last, make_task
+from .plans import bare, classical_gains, moved
 
 DEFAULT_BEAUFORT = 4
 _WIND_SLIDERS = ("mean wind (m/s)", "wind from (deg)", "updraught (m/s)")
 _TARGET_SLIDERS = ("target east (m)", "target north (m)", "target height (m)")
 _INSIDE_FENCE_M = 0.01
-_FIXED_BY_A_POLICY = ("kind", "action", "plant")
+_CLASSICAL = {name.lower(): name for name in CLASSICAL}
 
 
 def load_side_by_side(
-    specs: Sequence[str], settings: dict[str, Any], wind: Wind | None, tuned: bool
+    specs: Sequence[str], configs: tuple[Config, ...], wind: Wind | None, tuned: bool
 ) -> list[Loaded]:
     """Load controllers, each with the task that it is to fly, all in one wind.
 
-    A policy keeps its own task. The others take the first policy's, without its filter, or else
-    the one that `settings` describes.
+    A policy flies its own task, and the others the first policy's without its filter, all as
+    changed by `configs`.
     """
-    policies = {spec: load_controller(spec) for spec in specs if _is_policy(spec)}
-    tasks = {spec: _changed(spec, each.task, settings) for spec, each in policies.items()}
+    own = {spec: load_controller(spec) for spec in specs if spec.lower() not in _CLASSICAL}
+    tasks = {
+        spec: moved(each.task, *configs)
+        for spec, each in own.items()
+        if isinstance(each.controller, Policy)
+    }
     if len({task.kind for task in tasks.values()}) > 1:
         raise InputError("altitude and attitude policies cannot fly side by side")
     if tasks:
-        plain = {"safety": settings.get("safety", "none"), "fallback": False, "privileged": False}
-        shared = next(iter(tasks.values())).replace(guidance=Guidance(), **plain)
+        shared = moved(bare(next(iter(tasks.values()))), *configs)
     else:
-        shared = _new_task(settings)
+        usual = "attitude" if last("plant", configs) is None else "altitude"
+        shared = make_task(last("kind", configs, usual), *configs)
     if wind is None:
-        wind = shared.wind if shared.kind == "altitude" else Wind.at_beaufort(DEFAULT_BEAUFORT)
-    loaded = [policies.get(spec) or load_controller(spec, shared, tuned) for spec in specs]
+        keeps_own = shared.kind == "altitude" or last("wind", configs) is not None
+        wind = shared.wind if keeps_own else Wind.at_beaufort(DEFAULT_BEAUFORT)
+    loaded = [own.get(spec) or _classical(spec, shared, tuned) for spec in specs]
     names = distinct_names([each.name for each in loaded], [Path(spec) for spec in specs])
     return [
         Loaded(name, tasks.get(spec, shared).for_evaluation(wind), each.controller)
@@ -50,24 +58,10 @@ def load_side_by_side(
     ]
 
 
-def _is_policy(spec: str) -> bool:
-    is_script = spec.endswith(".py") or ".py:" in spec
-    return not is_script and spec.lower() not in map(str.lower, CLASSICAL)
-
-
-def _new_task(settings: dict[str, Any]) -> Task:
-    kind = settings.get("kind", "altitude" if "plant" in settings else "attitude")
-    if (other := "action" if kind == "altitude" else "plant") in settings:
-        raise InputError(f"the {kind} task has no --{other}")
-    return task_from_dict({**settings, "kind": kind})
-
-
-def _changed(spec: str, task: Task, settings: dict[str, Any]) -> Task:
-    for key in _FIXED_BY_A_POLICY:
-        if key in settings and settings[key] != getattr(task, key, None):
-            option = "task" if key == "kind" else key
-            raise InputError(f"{spec} was not trained for --{option} {settings[key]}")
-    return task.replace(**settings)
+def _classical(spec: str, task: Task, tuned: bool) -> Loaded:
+    """Return the controller that `windward eval` compares with, or else its default gains."""
+    name = _CLASSICAL[spec.lower()]
+    return Loaded(name, task, (classical_gains if tuned else default_gains)(task, name))
 
 
 class LiveFlights:

@@ -171,4 +171,6 @@ class Scene:
         low, high = points.min(axis=0), points.max(axis=0)
         x_m, y_m, z_m = (high - low) / 2
         half_sizes = np.array([x_m + 0.5 * y_m, 1.3 * z_m + 0.5 * y_m])
-        return np.concatenate([(low + high) / 2, half_sizes + self._radius_m * np.array([2, 2.6])])
+        return np.concatenate(
+            [(low + high) / 2, half_sizes + self._radius_m * np.array([2.2, 2.8])]
+        )

@@ -8,12 +8,10 @@ from typing import Any
 import click
 
 from ..sim.errors import InputError
-from ..sim.wind.record_format import RecordFormat
-from ..sim.wind.settings import Wind
-from ._record_options import record_format_options
+from ._task_options import configs_from, show_inputs, task_options, winds_from
 
 _VIDEO_S = 10.0
-_LIVE_ONLY = ("kind", "vehicle", "plant", "action", "safety", "wind", "seed", "untuned")
+_ALSO_FOR_LOGS = ("sources", "video", "seconds", "speed")
 
 
 class _Positive(click.FloatRange):
@@ -42,17 +40,14 @@ class _Positive(click.FloatRange):
     help="A Beaufort level or a wind record.  [default: 4; for altitude, vertical gusts]",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="Chooses the gusts.")
-@click.option("--task", "kind", type=click.Choice(["attitude", "altitude"]))
-@click.option("--vehicle", metavar="NAME|FILE", help="[default: a policy's own, else cq230]")
-@click.option("--action", type=click.Choice(["motors", "rates", "attitude"]))
-@click.option("--plant", type=click.Choice(["paper", "airsim", "codrone"]))
 @click.option(
-    "--safety",
-    type=click.Choice(["none", "robust", "paper"]),
-    help="The filter for all.  [default: a policy's own, else none]",
+    "--task",
+    "kind",
+    type=click.Choice(["attitude", "altitude"]),
+    help="[default: a policy's, else attitude]",
 )
 @click.option("--untuned", is_flag=True, help="Skip the tuning of classical controllers.")
-@record_format_options
+@task_options
 def command(
     sources: tuple[str, ...], video: Path | None, seconds: float | None, speed: float, **live: Any
 ) -> None:
@@ -97,26 +92,18 @@ def _refuse_live_flight(has_controllers: bool) -> None:
     context = click.get_current_context()
     for option in context.command.params:
         source = context.get_parameter_source(str(option.name))
-        if option.name in _LIVE_ONLY and source is click.core.ParameterSource.COMMANDLINE:
+        if option.name not in _ALSO_FOR_LOGS and source is click.core.ParameterSource.COMMANDLINE:
             raise InputError(f"{option.opts[0]} is for live flights: a log is shown as it flew")
 
 
 def _live_flights(
-    sources: tuple[str, ...],
-    wind: str | None,
-    record_format: RecordFormat,
-    seed: int,
-    untuned: bool,
-    **settings: Any,
+    sources: tuple[str, ...], wind: str | None, seed: int, untuned: bool, **options: Any
 ) -> Any:
     from ..experiments.watching import LiveFlights, load_side_by_side
 
-    given = {name: value for name, value in settings.items() if value is not None}
-    blowing = None if wind is None else _wind(wind, record_format)
-    return LiveFlights(load_side_by_side(sources, given, blowing, not untuned), seed)
-
-
-def _wind(text: str, record_format: RecordFormat) -> Wind:
-    if text.isdecimal():
-        return Wind.at_beaufort(int(text))
-    return Wind(record=text, record_format=record_format)
+    texts = [wind] if wind else []
+    winds = winds_from(texts, options.pop("record_format"), options.pop("beaufort"))
+    configs = configs_from(options.pop("config"), options)
+    show_inputs(configs, winds)
+    controllers = load_side_by_side(sources, (*configs,), next(iter(winds), None), not untuned)
+    return LiveFlights(controllers, seed)
