@@ -80,10 +80,29 @@ def _from_script(file: Path, name: str | None) -> Callable[..., Any]:
         try:
             controller = controller()
         except Exception as error:
-            raise script_error(file, error) from error
+            raise _script_error(file, error) from error
     if not callable(controller):
         raise InputError(f"{name} in {file} cannot be called with an observation")
-    return controller  # type: ignore[no-any-return]
+    return _Script(file, controller)
+
+
+class _Script:
+    """A user's controller, whose exceptions become messages that name the line."""
+
+    def __init__(self, file: Path, controller: Callable[..., Any]) -> None:
+        self.file, self._controller = file, controller
+
+    def __call__(self, observation: Any) -> Any:
+        return self._guarded(self._controller, observation)
+
+    def reset(self) -> None:
+        self._guarded(getattr(self._controller, "reset", lambda: None))
+
+    def _guarded(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except Exception as error:
+            raise _script_error(self.file, error) from error
 
 
 def _run_script(file: Path) -> dict[str, Any]:
@@ -96,11 +115,11 @@ def _run_script(file: Path) -> dict[str, Any]:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        raise script_error(file, error) from error
+        raise _script_error(file, error) from error
     return {**vars(module), "__self__": module}
 
 
-def script_error(file: Path, error: Exception) -> InputError:
+def _script_error(file: Path, error: Exception) -> InputError:
     """An exception from a user's script, with the last line of theirs that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if Path(frame.filename).resolve() == file.resolve()]

@@ -38,7 +38,8 @@ class Assessment:
         classical = CLASSICAL if self.task.kind == "attitude" else ("PID",)
         rivals = Comparison(self._rivals_task(), classical, (), seeds, options.quick)
         settings = {"controller": self._fingerprint(), "own_task": self.task, "winds": self.winds}
-        settings |= {"records": _digest(*(w.record for w in self.winds.values() if w.record))}
+        files = [getattr(self.controller, "file", None), *(w.record for w in self.winds.values())]
+        settings |= {"files": [_digest(Path(file)) for file in files if file]}
         if not isinstance(self.controller, Gains | Policy):
             options = options.replace(jobs=1)  # a script's objects need not survive pickling
 
@@ -146,10 +147,7 @@ def _verdicts(results: pd.DataFrame) -> list[Verdict]:
     return verdicts
 
 
-def _digest(*paths: str) -> list[str]:
-    """So that a folder is not resumed after a record has changed."""
-    digests = []
-    for path in paths:
-        with Path(path).open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest()[:16])
-    return digests
+def _digest(path: Path) -> str:
+    """So that a folder is not resumed after a script or a record has changed."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

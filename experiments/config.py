@@ -164,8 +164,8 @@ def _wind(key: str, old: Wind, new: Any) -> Wind:
         new = {"record" if isinstance(new, str) and not new.isdecimal() else "beaufort": new}
     if (levels := new.get("beaufort")) is not None:
         levels = levels if isinstance(levels, list | tuple) else [levels]
-        if any(isinstance(level, bool) for level in levels):
-            raise InputError("wind takes Beaufort levels or a record, not true or false")
+        if any(isinstance(level, bool) for level in levels) or not (levels or len(new) > 1):
+            raise InputError(f"wind takes Beaufort levels or a record, got {new['beaufort']}")
         new = new | {"beaufort": levels}
     if new.keys() & _WIND_SOURCES:
         old = Wind.at_beaufort(*levels) if levels else Wind()

@@ -38,9 +38,8 @@ def train_into(
 
     torch.set_num_threads(1)
     trained = train(task, recipe, seed, progress, start_from)
-    save_run(
-        folder, trained, {"method": method, "seed": seed, "recipe": recipe.model_dump(mode="json")}
-    )
+    origin = {"method": method, "seed": seed, "fine_tuned": start_from is not None}
+    save_run(folder, trained, origin | {"recipe": recipe.model_dump(mode="json")})
     return trained
 
 

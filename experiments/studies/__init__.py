@@ -1,0 +1,1 @@
+"""Small declarations of what to train, fly and conclude. See docs/studies.md."""
