@@ -49,7 +49,7 @@ def read_ardupilot(path: Path) -> Recording:
     quaternion = quaternion_from_mavlink(*np.roll(turns.as_quat(), 1, axis=1).T)
     motion = [np.interp(t_s, streams["motion"][0], values) for values in streams["motion"][1].T]
     columns = (*names.RATES, *names.SPECIFIC_FORCE, *names.QUATERNION, *names.VELOCITY, "z_m")
-    states = dict(zip(columns, (*imu.T, *quaternion, *motion), strict=True))
+    states: dict[str, Any] = dict(zip(columns, (*imu.T, *quaternion, *motion), strict=True))
 
     notes: list[str] = []
     output_t_s, outputs = streams["outputs"]

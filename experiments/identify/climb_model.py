@@ -44,7 +44,8 @@ class ClimbModel:
         self.limits = [
             "This flight was flown by climb rate, so the autopilot hides the hover thrust, the "
             "motor lag, the drag and the inertia.",
-            "The command lag belongs to the task: give it to `windward train` as --command-lag.",
+            "The command lag belongs to the task: give it to `windward train` as --command-lag. "
+            "A CoDrone's calibration flight stirs it more than a hover does.",
         ]
 
     def predict(self, values: Values) -> Array:

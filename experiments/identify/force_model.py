@@ -76,6 +76,8 @@ class ForceModel:
             "No log shows the mass, only thrust and drag per kilogram: weigh the vehicle and "
             f"start from a file that says so. These results assume {start.mass_kg:g} kg.",
             "The yaw torque, the top rotor speed and the ground effect are not fitted.",
+            "For what is not fitted, fly for longer, in still air and with livelier commands, as "
+            "`windward fly ardupilot --policy excitation` does.",
         ]
         self._declare_unknowns()
 
@@ -133,7 +135,8 @@ class ForceModel:
                 add(axis, unknown, f"inertia, {axis}", "kg m²", "inertia_kg_m2")
                 add(f"{axis} offset", Unknown(0.0, 30.0))  # the centre of mass is never central
             reach_m = start.arm_m
-            add("drag height", Unknown(start.drag_height_m, 0.3 * reach_m, -reach_m, reach_m))
+            height = Unknown(start.drag_height_m, 0.3 * reach_m, -reach_m, reach_m)
+            add("height", height, "drag height", "m", "drag_height_m")
         elif self._is_fine:
             self.limits.append("Inertia needs the command of each rotor, in a known layout.")
         if not self._knows_wind:
@@ -157,6 +160,7 @@ class ForceModel:
                 values.get("vertical", vertical),
             ),
             "drag_area_m2": tuple(area_m2.tolist()),
+            "drag_height_m": values.get("height", start.drag_height_m),
         }
         if "hover" in values:
             changes["max_thrust_n"] = start.mass_kg * GRAVITY_MPS2 / 4 / values["hover"]
@@ -166,7 +170,6 @@ class ForceModel:
 
     def predict(self, values: Values) -> Array:
         frame, moments = airframe_of(self.vehicle(values)), self._moments
-        frame.drag_height_m = values.get("drag height", self._start.drag_height_m)
         if not self._knows_wind:
             moments.wind_world = (values["wind x"], values["wind y"], 0.0)
         t_s = self._states["t_s"]
@@ -201,7 +204,7 @@ class ForceModel:
             if (motion_mps := np.sqrt(velocity[:, axes].var(axis=0).sum())) < _LEAST_MOTION_MPS:
                 doubts[name] = f"the {name} speed varies by only {motion_mps:.2f} m/s"
         if "sideways" in doubts:
-            doubts["area"] = doubts["sideways"]
+            doubts["area"] = doubts["height"] = doubts["sideways"]
         return doubts
 
 

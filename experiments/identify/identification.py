@@ -20,7 +20,6 @@ PRECISE = 0.1
 ROUGH = 0.5
 _LEAST_WIDTH = 0.01  # of a value: no model is better than this, whatever the statistics say
 
-_NOT_WRITTEN = {"curve", "drag height"}  # they help the fit, but no vehicle file has their values
 
 Status = Literal["fitted", "rough", "not determined"]
 
@@ -51,14 +50,16 @@ class Identification:
     """Predicted by the starting vehicle."""
     after: Array
     """Predicted by `vehicle`."""
+    usual: Array
+    """The mean of each signal in the fitted part: a prediction that needs no model."""
 
-    def rms_errors(self) -> tuple[Array, Array]:
-        """For each signal in the held-out part: of the starting vehicle, and of the fitted one."""
-        before, after = (
+    def rms_errors(self) -> tuple[Array, Array, Array]:
+        """For each signal in the held-out part: of `before`, of `after` and of `usual`."""
+        before, after, usual = (
             np.sqrt(np.mean((each - self.measured) ** 2, axis=0))
-            for each in (self.before, self.after)
+            for each in (self.before, self.after, self.usual)
         )
-        return before, after
+        return before, after, usual
 
 
 def identify(recording: Recording, start: Vehicle) -> Identification:
@@ -75,7 +76,7 @@ def identify(recording: Recording, start: Vehicle) -> Identification:
 
     def prediction(fixed: Values) -> Array:
         """Each vehicle gets the wind and the biases that suit it best, so the test is fair."""
-        fixed = fixed | {n: u.start for n, u in model.unknowns.items() if n in _NOT_WRITTEN}
+        fixed = fixed | {"curve": 1.0}  # it helps the fit, but no vehicle file has it
         values = fit(fixed).values if model.unknowns.keys() - fixed.keys() else {}
         return model.predict(values | fixed)[held_out]
 
@@ -90,7 +91,7 @@ def identify(recording: Recording, start: Vehicle) -> Identification:
         if (width_s := joint.half_width("lag", "delay")) < ROUGH * total_s:
             notes.insert(0, f"Lag and delay add up to {total_s:.3f} ± {width_s:.3f} s.")
     try:
-        vehicle = model.vehicle(kept).replace()
+        vehicle = Vehicle(**model.vehicle(kept).model_dump())
         check_plausible(vehicle)
     except InputError as error:
         raise InputError(
@@ -105,6 +106,7 @@ def identify(recording: Recording, start: Vehicle) -> Identification:
         fitted_s=(model.t_s[0], model.t_s[split - 1]),
         t_s=model.t_s[held_out],
         measured=model.measured[held_out],
+        usual=model.measured[fitted].mean(axis=0),
         before=prediction(starts),
         after=prediction(starts | kept),
     )
@@ -112,10 +114,10 @@ def identify(recording: Recording, start: Vehicle) -> Identification:
 
 def _judge(model: Model, joint: Estimate, name: str, doubt: str | None) -> Finding:
     quantity, start, value = model.quantities[name], model.unknowns[name].start, joint.values[name]
-    width = max(joint.half_width(name), _LEAST_WIDTH * value, quantity.resolution)
-    is_bounded = doubt is None and width <= ROUGH * max(value, start)
+    width = max(joint.half_width(name), _LEAST_WIDTH * abs(value), quantity.resolution)
+    is_bounded = doubt is None and width <= ROUGH * max(abs(value), abs(start))
     status: Status = "not determined"
-    if doubt is None and width <= max(PRECISE * value, 0.001 * (quantity.unit == "s")):
+    if doubt is None and width <= max(PRECISE * abs(value), 0.001 * (quantity.unit == "s")):
         status, is_bounded = "fitted", True
     elif is_bounded and abs(value - start) > width:
         status = "rough"  # still better than a value that the log rules out

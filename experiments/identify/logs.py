@@ -46,7 +46,7 @@ def recording_of(log: FlightLog) -> Recording:
     if not isinstance(log.meta.get("task"), dict):
         raise InputError("its .meta.json file, which says what the actions mean, is not beside it")
     task = task_from_dict(log.meta["task"])
-    needed = ("z_m",) if task.kind == "altitude" else ("z_m", *_MOTION)
+    needed: tuple[str, ...] = ("z_m",) if task.kind == "altitude" else ("z_m", *_MOTION)
     actions = names.ACTION[:1] if task.kind == "altitude" else names.ACTION
     if absent := [name for name in (*needed, *actions) if name not in log]:
         raise InputError(f"a fit needs the columns {', '.join(absent)}")

@@ -1,5 +1,6 @@
 """The results of an identification: a vehicle file, tables and a report."""
 
+import itertools
 import math
 from pathlib import Path
 
@@ -37,7 +38,10 @@ def write_results(found: Identification, log_name: str, folder: Path) -> None:
         "starting value. Both go into vehicle.toml; the others keep their starting values.",
     )
     report.section("Model against flight")
-    report.table(errors, f"{tested}. It includes the sensors' noise.")
+    report.table(
+        errors,
+        f"{tested}. It includes the sensors' noise. The constant is each signal's mean before.",
+    )
     report.figure(
         "held_out", _plot(found), "The held-out part, smoothed, and its liveliest seconds."
     )
@@ -86,23 +90,20 @@ def _results(found: Identification) -> pd.DataFrame:
 
 
 def _errors_table(found: Identification) -> pd.DataFrame:
-    before, after = found.rms_errors()
-    names, units = zip(*found.signals.items(), strict=True)
-    return pd.DataFrame({"signal": names, "unit": units, "unfitted": before, "fitted": after})
+    errors = zip(("unfitted", "fitted", "constant"), found.rms_errors(), strict=True)
+    return pd.DataFrame(
+        {"signal": list(found.signals), "unit": found.signals.values(), **dict(errors)}
+    )
 
 
 def _warnings(found: Identification) -> list[str]:
-    before, after = found.rms_errors()
+    before, after, usual = found.rms_errors()
     warnings = []
-    if worse := [
-        name for name, ratio in zip(found.signals, after / before, strict=True) if ratio > 1.1
-    ]:
-        warnings.append(f"The fit predicts worse than the starting vehicle: {'; '.join(worse)}.")
-    if any(finding.status != "fitted" for finding in found.findings.values()):
-        warnings.append(
-            "To determine more, fly for longer, in still air and with livelier commands, "
-            "as `windward fly ardupilot --policy excitation` does."
-        )
+    if all(finding.status == "not determined" for finding in found.findings.values()):
+        warnings.append("This log determines nothing: the vehicle file has the starting values.")
+    for rival, errors in (("the starting vehicle", before), ("a constant", usual)):
+        if worse := list(itertools.compress(found.signals, after > 1.1 * errors)):
+            warnings.append(f"The fit predicts worse than {rival}: {'; '.join(worse)}.")
     return warnings
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from . import record_time as clock
 from .record_cells import is_missing_mark, is_missing_text, parse_numbers
-from .record_columns import SPEED_UNITS, Column, assign_roles, find_unit, listing, units_of
+from .record_columns import ROLES, SPEED_UNITS, Column, assign_roles, find_unit, listing, units_of
 from .record_format import RecordFormat
 from .record_table import Table, find_table
 
@@ -67,7 +67,7 @@ def _choose_columns(table: Table, form: RecordFormat) -> tuple[dict[str, Column]
     """The wind's columns by role, and the clock's. Says at once all that is missing."""
     roles = assign_roles(table.columns, form.columns)
     times = [roles[role] for role in ("date", "time") if role in roles and form.rate_hz is None]
-    wind = {role: roles[role] for role in ("u", "v", "speed", "direction", "w") if role in roles}
+    wind = {role: roles[role] for role in ROLES[2:] if role in roles}
     if len(times) == 2:  # a date helps only a time of day
         cell = _first_cell(table, times[1])
         is_time_of_day = ":" in cell[:3] or form.time_format is not None
@@ -136,7 +136,7 @@ def _in_seconds(times: Array, column: Column, form: RecordFormat, notes: list[st
         clock.refuse_unless_seconds(times, str(column))
     factor, unit = _unit(column, "time", form.time_unit, "s")
     notes.append(f"{column} is time, in {unit}")
-    return (times - times[0]) * factor
+    return np.asarray((times - times[0]) * factor)
 
 
 def _first_cell(table: Table, column: Column) -> str:
@@ -180,7 +180,7 @@ def _read_cells(
         if times:
             readings.append(_clock_readings(piece, time_indices, stamped, form))
             doubtful = np.isnan(readings[-1]).any(axis=1)
-            dated.append(~doubtful)
+            dated.append(np.ones(len(piece), bool))
             dated[-1][doubtful] = ~is_missing_text(piece[time_indices[-1]][doubtful])
     block, lines, damaged = np.hstack(blocks), np.hstack(numbers), np.hstack(damage)
     if form.rate_hz is not None:

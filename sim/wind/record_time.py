@@ -152,4 +152,4 @@ def in_order(seconds: Array, lines: NDArray[np.int64], notes: list[str]) -> NDAr
                 f"{where} repeat the time before them: save it with more digits, {_OR_RATE}"
             )
         notes.append(f"{where} repeat the time before them and were left out")
-    return rows[np.append(True, ~repeats)]
+    return np.asarray(rows[np.append(True, ~repeats)])

@@ -38,6 +38,7 @@ EXPECTED = {
     "sideways": 0.36,
     "vertical": 0.18,
     "area": 0.032 * PER_START_MASS,
+    "height": 0.01,
     "roll": 0.0045 * PER_START_MASS,
     "pitch": 0.0055 * PER_START_MASS,
 }
@@ -161,7 +162,7 @@ def test_a_modern_onboard_log_is_read_in_its_own_frames_and_motor_order(tmp_path
 
 def test_a_real_onboard_log_is_predicted_better_after_the_fit(shared_data):
     found = identify(read_flight(shared_data / "flights" / "copter_log171.bin"), START)
-    before, after = found.rms_errors()
+    before, after, _ = found.rms_errors()
     assert found.t_s[0] > found.fitted_s[1]
     assert after[2] < before[2] / 4 and (after < 1.05 * before).all()
 

@@ -22,7 +22,8 @@ _OPTIONS = {
     "policy": click.option(
         "--policy",
         metavar="SPEC",
-        help="A run folder, a policy file, PID, LQR, PID-observer or FILE.py.  [default: PID]",
+        help="A run folder, a policy file, PID, LQR, PID-observer, excitation or FILE.py."
+        "  [default: PID]",
     ),
     "tuned": click.option(
         "--tuned", is_flag=True, help="Optimise a classical controller's gains first."
