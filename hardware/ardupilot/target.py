@@ -20,7 +20,7 @@ class ArduPilot(Target):
     """A name or file. None accepts the policy's own."""
     action: Literal["attitude", "rates"] | None = None
     baud: int = 921_600
-    rate_hz: float = 50.0
+    control_rate_hz: float = 50.0
     system_id: int = 245
     """Not a ground station's 255, whose heartbeats would hide our silence from the failsafe."""
     origin: Triple | None = None
@@ -45,8 +45,10 @@ class ArduPilot(Target):
     }
 
     def __post_init__(self) -> None:
-        if not 20 <= self.rate_hz <= 100:
-            raise InputError(f"--control-rate must be from 20 to 100 Hz, got {self.rate_hz:g}")
+        if not 20 <= self.control_rate_hz <= 100:
+            raise InputError(
+                f"--control-rate must be from 20 to 100 Hz, got {self.control_rate_hz:g}"
+            )
         if not 1200 <= self.baud <= 12_000_000:
             raise InputError(f"--baud is in bits a second, such as 921600, got {self.baud}")
         if not 1 <= self.system_id <= 255:
@@ -63,7 +65,7 @@ class ArduPilot(Target):
         return AttitudeTask(
             vehicle=load_vehicle(self.vehicle or "cq230"),
             action=self.action or "attitude",
-            period_s=1 / self.rate_hz,
+            period_s=1 / self.control_rate_hz,
         )
 
     def fit(self, task: Task) -> Task:
@@ -79,9 +81,10 @@ class ArduPilot(Target):
             raise InputError(
                 f"the policy's action is {task.action}, not {self.action}: use {train}"
             )
-        if not math.isclose(task.period_s * self.rate_hz, 1):
+        if not math.isclose(task.period_s * self.control_rate_hz, 1):
             raise InputError(
-                f"the policy runs at {1 / task.period_s:g} Hz, but --control-rate is {self.rate_hz:g}"
+                f"the policy runs at {1 / task.period_s:g} Hz, "
+                f"but --control-rate is {self.control_rate_hz:g}"
             )
         if self.vehicle is not None and (actual := load_vehicle(self.vehicle)) != task.vehicle:
             differing = [key for key, value in actual if value != getattr(task.vehicle, key)]

@@ -23,7 +23,7 @@ from windward.sim.tasks.lookup import definition_of
 from windward.sim.tasks.settings import AltitudeTask, AttitudeTask
 
 REHEARSE = ("ardupilot", "--emulate", "--lockstep")
-LIGHT_INSTALL = "click gymnasium numba numpy platformdirs pydantic pymavlink pyserial"
+LIGHT_INSTALL = "click gymnasium numba numpy platformdirs pydantic pymavlink pyserial tomli-w"
 """As docs/flying.md lists it."""
 
 

@@ -32,7 +32,7 @@ _GREENWICH = (51.4779, -0.0015, 46.0)
 @click.option("--baud", type=int, default=921_600, show_default=True, help="Of a serial port.")
 @click.option(
     "--control-rate",
-    "rate_hz",
+    "control_rate_hz",
     type=float,
     default=50.0,
     show_default=True,

@@ -170,7 +170,7 @@ def test_a_gap_in_the_telemetry_pauses_the_policy_and_then_it_resumes(rig):
 
 
 def test_after_a_stall_the_newest_sample_is_used(rig):
-    target = rig.target(rate_hz=100, transport="tcp")
+    target = rig.target(control_rate_hz=100, transport="tcp")
     task = target.default_task()
     with (
         LockstepHost(Scene(target, task)) as host,
