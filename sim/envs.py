@@ -170,8 +170,9 @@ class FleetVectorEnv(_OverFleet, VectorEnv[Any, Any, Any]):
         ended = terminated | truncated
         if np.count_nonzero(ended):
             rows = np.flatnonzero(ended)
-            info["final_obs"] = np.zeros(fleet.observations.shape, np.float32)
-            info["final_obs"][rows], info["_final_obs"] = fleet.final_observations[rows], ended
+            # As in Gymnasium's own vector environments: an array for each that ended, else None.
+            info["final_obs"], info["_final_obs"] = np.empty(fleet.count, object), ended
+            info["final_obs"][rows] = np.fromiter(fleet.final_observations[rows], object, len(rows))
         return fleet.observations.copy(), fleet.rewards.copy(), terminated, truncated, info
 
     def _info(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from .control_step import begin_period, finish_period, sense, start_episode, write_observation
 from .dynamics import integrate, rest_on_floor
 from .physics_step import push, settle
+from .prefetching import fetch_ahead
 from .rotations import rotate, unrotate
 from .simd import (
     FloatRows,
@@ -93,8 +94,10 @@ def operate(sim: Simulation, stages: int, ticks: int) -> None:
             settle(sim, flight, velocity, quaternion)
         if sim.wind_is_given:
             flight.air.velocity_world = _read_vector(buffers.given_wind, block, 0)
+        fetch_ahead(sim, block, 0)
         if stages & BEGIN:
             begin_period(sim, flight, block)
+        fetch_ahead(sim, block, 1)
         if stages & LOG:
             _write_log(sim, flight, block)
         for _ in range(ticks):
@@ -107,10 +110,12 @@ def operate(sim: Simulation, stages: int, ticks: int) -> None:
             integrate(flight.airframe, body, force, torque, sim.dt_s)
             rest_on_floor(flight.airframe, body)
             settle(sim, flight, velocity, quaternion)
+        fetch_ahead(sim, block, 2)
         if stages & SENSE:
             sense(sim, flight)
         if stages & FINISH:
             finish_period(sim, flight, block)
+        fetch_ahead(sim, block, 3)
         if stages & (RESET | FINISH | OBSERVE):
             write_observation(sim, flight, block, buffers.observations)
         if stages & TRUTH:

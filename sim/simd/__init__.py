@@ -32,7 +32,7 @@ from .primitives import (
     where,
     write_columns,
 )
-from .struct_access import call, copy_of, copy_where, put, zeroed_like
+from .struct_access import call, copy_of, copy_where, prefetch, put, zeroed_like
 from .structs import LINK, Flags, FloatRows, Floats, Struct, Table, padded_rows
 
 __all__ = [
@@ -75,6 +75,7 @@ __all__ = [
     "norm",
     "normal",
     "padded_rows",
+    "prefetch",
     "put",
     "read_column",
     "shortened",

@@ -167,6 +167,20 @@ def copy_where(context: Any, builder: Any, signature: Any, arguments: Any) -> An
     return context.get_dummy_value()
 
 
+@primitive(lambda held, start, end: types.none)
+def prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """prefetch(struct or array, start, end): ask the cache for these bytes. It cannot fault."""
+    word, base = ir.IntType(32), arguments[0]
+    if isinstance(signature.args[0], types.Array):
+        array = context.make_array(signature.args[0])(context, builder, base)
+        base = builder.bitcast(array.data, _POINTER)
+    kind = ir.FunctionType(ir.VoidType(), [_POINTER, word, word, word])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    with cgutils.for_range_slice(builder, *arguments[1:], _INT64(VECTOR_BYTES)) as (offset, _):
+        builder.call(hint, [builder.gep(base, [offset]), word(0), word(2), word(1)])
+    return context.get_dummy_value()
+
+
 @primitive(lambda hook, *arguments: types.none)
 def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """call(hook, *arguments): run the hook's kernel on its context and these, if it is set."""
