@@ -66,7 +66,7 @@ def _batches(controller: Controller, flights: int) -> list[range]:
     return [range(k, k + 1) for k in range(flights)]
 
 
-def _rows_per_step(task: Task) -> int:
+def rows_per_step(task: Task) -> int:
     return max(1, round(task.period_s * _LOGGED_AT_LEAST_HZ))
 
 
@@ -103,7 +103,7 @@ def log_flights(
         for k, flight in enumerate(batch):
             rows = table[: lengths[k], k].T.astype(float, order="C")
             columns = {name: rows[index] for name, index in _logged_columns(task).items()}
-            columns["t_s"] = np.arange(lengths[k]) * (task.period_s / _rows_per_step(task))
+            columns["t_s"] = np.arange(lengths[k]) * (task.period_s / rows_per_step(task))
             outcome = {
                 "flight": flight,
                 "source": fleet.engine,
@@ -116,7 +116,7 @@ def log_flights(
 
 def _record(fleet: Fleet, act: Callable[[], Any]) -> tuple[Any, Any]:
     """Log rows by time and vehicle, and the number of rows of each vehicle."""
-    steps, rows = fleet.task.episode_steps, _rows_per_step(fleet.task)
+    steps, rows = fleet.task.episode_steps, rows_per_step(fleet.task)
     table = np.empty((steps * rows + 1, fleet.count, LOG_COLUMNS), np.float32)
     flown = np.full(fleet.count, steps)
     crashed = 0
@@ -156,7 +156,7 @@ class LiveFlight:
     ) -> None:
         self.fleet = _flying_fleet(task, controller, 1, engine, None)
         self.task = self.fleet.task
-        self.row_period_s = task.period_s / _rows_per_step(task)
+        self.row_period_s = task.period_s / rows_per_step(task)
         self.set_target, self.set_wind = self.fleet.set_target, self.fleet.set_wind
         self.close = self.fleet.close
         self.fleet.reset(seed)
@@ -173,6 +173,6 @@ class LiveFlight:
     def _fly(self, act: Callable[[], Any]) -> Iterator[dict[str, float]]:
         columns = _logged_columns(self.task)
         while True:
-            for rows in self.fleet.step_and_log(act(), _rows_per_step(self.task)):
+            for rows in self.fleet.step_and_log(act(), rows_per_step(self.task)):
                 values = rows[0].tolist()
                 yield {name: values[index] for name, index in columns.items()}

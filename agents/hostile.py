@@ -67,7 +67,7 @@ def _point_thrust(charges: Charge, avionics: Avionics, onboard: Onboard, block: 
 def charger(fleet: Fleet, rng: np.random.Generator) -> Attack:
     """Take a run-up, then fly flat out at a wall, an edge, a corner or a keep-out.
 
-    Three runs in four go downwind.
+    Three runs in four go downwind. It takes the place of the fleet's demonstrator.
     """
     task = fleet.task
     if task.kind == "altitude":

@@ -1,10 +1,10 @@
 """Where a vehicle may be."""
 
-import itertools
 import math
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from .errors import InputError
@@ -43,22 +43,23 @@ class SafeSet(Settings):
             )
         x, y = self.fence_m
         spans = ((-x, x), (-y, y), (self.floor_m, self.ceiling_m))
-        grid = itertools.product(*(np.linspace(*span, 21)[1:-1].tolist() for span in spans))
-        if not any(self.clearance_m((x, y, z)) > 0 for x, y, z in grid):
+        grid = np.stack(np.meshgrid(*(np.linspace(*span, 21)[1:-1] for span in spans)), axis=-1)
+        if (self.spheres or self.cylinders) and self.clearance_m(grid).max() <= 0:
             raise ValueError("the safe set is empty: the keep-outs fill it")
         return self
 
-    def clearance_m(self, position_world: Triple) -> float:
-        """The distance to the nearest limit; negative outside the set."""
-        x, y, z = position_world
-        return min(
+    def clearance_m(self, position_world: ArrayLike) -> Any:
+        """The distance to the nearest limit, negative outside, for a position or an array."""
+        position = np.asarray(position_world, float)
+        xy, z = position[..., :2], position[..., 2]
+        distances = [
             z - self.floor_m,
             self.ceiling_m - z,
-            self.fence_m[0] - abs(x),
-            self.fence_m[1] - abs(y),
-            *(math.dist((x, y, z), ball.centre_m) - ball.radius_m for ball in self.spheres),
-            *(math.dist((x, y), post.centre_m) - post.radius_m for post in self.cylinders),
-        )
+            (self.fence_m - abs(xy)).min(axis=-1),
+            *(np.linalg.norm(position - s.centre_m, axis=-1) - s.radius_m for s in self.spheres),
+            *(np.linalg.norm(xy - c.centre_m, axis=-1) - c.radius_m for c in self.cylinders),
+        ]
+        return np.min(distances, axis=0)
 
     def check_target(self, target_world: Triple) -> None:
         if len(target_world) != 3 or not all(map(math.isfinite, target_world)):

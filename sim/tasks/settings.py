@@ -87,7 +87,9 @@ class _Task(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_in_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _fill_in_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
         given = {name: value for name, value in given.items() if value is not None}
         values = {**cls._defaults(given), **given}
         vehicle = values["vehicle"] = _vehicle(values["vehicle"])

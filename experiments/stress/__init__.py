@@ -1,0 +1,1 @@
+"""`windward stress`: hostile policies against each filter."""
