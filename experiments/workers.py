@@ -76,8 +76,12 @@ def worker_pool(jobs: int, scheduler: str | None) -> Iterator[None]:
 
 
 def outcomes(jobs: Sequence[Job], progress_folder: Path | None) -> Iterator[Outcome]:
-    """Run jobs in the current pool, and yield each outcome as soon as it exists."""
-    parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+    """Run jobs in the current pool, and yield each outcome as soon as it exists.
+
+    `progress_folder` is None on a cluster. That gets every job at once, since it may grow.
+    """
+    ahead = "all" if progress_folder is None else "n_jobs"  # loky trips on a queue at Ctrl-C
+    parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch=ahead)
     try:
         yield from parallel(joblib.delayed(_execute)(job, progress_folder) for job in jobs)
     except _worker_losses() as error:
