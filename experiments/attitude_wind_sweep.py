@@ -21,7 +21,7 @@ REPLAYED = ("PID", "PID-observer", "PPO", "Hybrid-DGRL")
 
 def run(options: RunOptions) -> dict[str, FlightLog]:
     """Run or resume the sweep, and return a flight at level 5 of the main controllers."""
-    task = AttitudeTask(vehicle="cq230")
+    task = AttitudeTask()
     comparison = Comparison(task, CLASSICAL, LEARNED, options.seed_list(3), options.quick)
     flights = 1 if options.quick else 8
     settings = comparison.settings() | {"flights": flights}

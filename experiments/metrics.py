@@ -46,7 +46,7 @@ def euler_deg(log: FlightLog) -> Array:
     roll = np.arctan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
     pitch = np.arcsin(np.clip(2 * (w * y - z * x), -1, 1))
     yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
-    return np.degrees(np.stack([roll, pitch, yaw], axis=1))
+    return np.asarray(np.degrees(np.stack([roll, pitch, yaw], axis=1)))
 
 
 def channels(log: FlightLog, prefix: str) -> Array:

@@ -10,8 +10,9 @@ import pandas as pd
 from ...agents import recipes
 from ...agents.validation import validate
 from ...sim.files import write_atomically
+from ...sim.fleet import Engine
 from ...sim.flight_log import FlightLog
-from ...sim.tasks.settings import AttitudeTask
+from ...sim.tasks.settings import AttitudeTask, Task
 from ...sim.wind.settings import Wind
 from ..comparison import Comparison, Entrant, filter_toggled, gather
 from ..report import write_csv
@@ -33,6 +34,7 @@ def fly_entrant(folder: Path, progress: Progress, entrant: Entrant, flights: int
     """Fly every level and condition, and keep the first seed's first flights for the figures."""
     levels = {str(level): Wind.at_beaufort(level) for level in LEVELS}
     checked = {str(level): Wind.at_beaufort(level) for level in CHECKED_LEVELS}
+    variants: dict[str, tuple[Task, dict[str, Wind], Engine]]
     variants = {"final": (entrant.task, levels | CONDITIONS, "pybullet")}
     if entrant.training is not None:
         variants["toggled"] = filter_toggled(entrant.task), checked, "pybullet"

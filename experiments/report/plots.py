@@ -67,7 +67,7 @@ def new_panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
 
 def legend(figure: Figure) -> None:
     """One legend under the figure, with each label once."""
-    handles = {}
+    handles: dict[str, Any] = {}
     for axes in figure.axes:
         drawn, labels = axes.get_legend_handles_labels()
         handles.update(zip(labels, drawn, strict=True))
@@ -82,7 +82,7 @@ def legend(figure: Figure) -> None:
 def plot_band(axes: Axes, x: ArrayLike, samples: ArrayLike, label: str, **style: Any) -> None:
     """The mean of `samples` (one row a seed) against `x`, with its 95 % band."""
     mean, half = mean_band(samples)
-    style = {"color": colour(label), "linewidth": 1.3} | style
+    style = {"color": colour(label), "linewidth": 1.3, **style}
     axes.plot(x, mean, label=plain(label), **style)
     axes.fill_between(x, mean - half, mean + half, color=style["color"], alpha=0.18, linewidth=0)
 
@@ -92,7 +92,7 @@ def plot_intervals(
 ) -> None:
     """Means joined by a line, with their intervals as error bars."""
     mean, low, high = np.array([interval[:3] for interval in intervals]).reshape(-1, 3).T
-    style = {"color": colour(label), "marker": "o", "markersize": 4, "capsize": 2} | style
+    style = {"color": colour(label), "marker": "o", "markersize": 4, "capsize": 2, **style}
     axes.errorbar(x, mean, [mean - low, high - mean], label=plain(label), elinewidth=0.8, **style)
 
 

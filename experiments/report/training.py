@@ -23,9 +23,9 @@ def plot_curve(axes: Axes, curves: Curves, column: str, log_scale: bool = False)
         tables = [table.dropna(subset=column) for table in tables if column in table]
         tables = [table for table in tables if len(table)]
         if log_scale:
-            style = {"color": colour(name), "label": plain(name), "linewidth": 0.9, "markersize": 3}
             for table in tables:
-                axes.plot(table["steps"], table[column].replace(np.inf, np.nan), ".-", **style)
+                x, y = table["steps"], table[column].replace(np.inf, np.nan)
+                axes.plot(x, y, ".-", color=colour(name), label=plain(name), lw=0.9, ms=3)
         elif tables:
             steps = np.unique(np.concatenate([table["steps"] for table in tables]))
             samples = [np.interp(steps, t["steps"], t[column], np.nan, np.nan) for t in tables]
