@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..agents.controllers import Loaded, load_controller
 from ..agents.pilot import Pilot
 from ..agents.policy import Policy
@@ -98,7 +100,12 @@ def prepare(target: Target, policy: Any, tuned: bool = False) -> Loaded:
         loaded = Loaded(getattr(policy, "__name__", type(policy).__name__), task, policy)
     else:
         loaded = load_controller(policy, task, tuned)
-    return loaded._replace(task=target.fit(loaded.task).replace(safety="robust", privileged=False))
+    task = target.fit(loaded.task).replace(safety="robust", privileged=False)
+    # Take-off is the autopilot's, and knows nothing of keep-outs.
+    heights_m = np.linspace(task.safe_set.floor_m, task.target_m[2], 200)[1:]
+    if any(task.safe_set.clearance_m((0, 0, height_m)) <= 0 for height_m in heights_m):
+        raise InputError("a keep-out of the safe set is above the take-off spot, (0, 0)")
+    return loaded._replace(task=task)
 
 
 def rehearsal_task(target: Target, task: Task, wind: Wind | None) -> Task:

@@ -46,7 +46,10 @@ class World:
         warm_up = Plant(scene.task, scene.seed)  # compile now, not while a drone is waiting
         warm_up.advance(0.01)
         warm_up.measure()
-        self.emulator = scene.target.emulator(scene.task, Plant(scene.task, scene.seed))
+        plant = Plant(scene.task, scene.seed)
+        if any(scene.task.target_m[:2]):  # the take-off spot is the origin, wherever the target is
+            plant.place((0, 0, scene.task.vehicle.leg_height_m))
+        self.emulator = scene.target.emulator(scene.task, plant)
         self._ticks = 0
         self._ticks_per_row = max(1, round(_TRUTH_PERIOD_S / self.emulator.tick_s))
         self._scene = scene

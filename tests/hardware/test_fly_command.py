@@ -19,10 +19,12 @@ from windward.hardware.ardupilot.target import ArduPilot
 from windward.hardware.emulation.hosts import LockstepHost
 from windward.hardware.emulation.world import Scene
 from windward.sim.flight_log import FlightLog
+from windward.sim.safe_set import SafeSet, Sphere
 from windward.sim.tasks.lookup import definition_of
 from windward.sim.tasks.settings import AltitudeTask, AttitudeTask
 
 REHEARSE = ("ardupilot", "--emulate", "--lockstep")
+BALL_OVERHEAD = SafeSet(spheres=[Sphere(centre_m=(0, 0, 0.6), radius_m=0.1)])
 LIGHT_INSTALL = "click gymnasium numba numpy platformdirs pydantic pymavlink pyserial tomli-w"
 """As docs/flying.md lists it."""
 
@@ -60,6 +62,7 @@ def test_a_rehearsal_writes_a_log_from_take_off_to_touchdown_and_a_report(tmp_pa
         (AttitudeTask(), (), "windward train --action attitude"),
         (AttitudeTask(preset="paper"), (), "four motors"),
         (AltitudeTask(), (), "altitude policy"),
+        (AttitudeTask(action="rates", safe_set=BALL_OVERHEAD), (), "above the take-off spot"),
         (AttitudeTask(action="rates"), ("--action", "attitude"), "action is rates"),
         (AttitudeTask(action="attitude", period_s=0.01), (), "runs at 100 Hz"),
         (

@@ -231,3 +231,12 @@ def test_a_drone_that_disarms_on_the_ground_is_not_armed_again(rig):
     assert "disarmed before it lifted off" in rig.fly().outcome.reason
     assert len(rig.commands(400)) == 1
     assert not rig.messages("SET_ATTITUDE_TARGET") + rig.messages("SET_POSITION_TARGET_LOCAL_NED")
+
+
+def test_a_target_away_from_the_take_off_spot_is_reached_in_truth(rig):
+    class Target(type(rig.target())):
+        def default_task(self):
+            return super().default_task().replace(target_m=(0.6, -0.4, 1.3))
+
+    result = rig.fly(Target(origin=(1, 1, 1), sensors="mocap"), duration_s=8, wind=Wind())
+    assert result.summary["true"]["rmse_m"] < 0.08
