@@ -33,9 +33,8 @@ class BulletEngine:
         plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=client)
         self._add_body(plane, 0, _FLOOR_GROUP, _VEHICLE_GROUP)
         hull = pybullet.createCollisionShape(
-            pybullet.GEOM_CYLINDER,
-            radius=vehicle.arm_m,
-            height=2 * vehicle.leg_height_m,
+            pybullet.GEOM_BOX,  # a cylinder would rock for ever on one contact point
+            halfExtents=(vehicle.arm_m / 2**0.5, vehicle.arm_m / 2**0.5, vehicle.leg_height_m),
             physicsClientId=client,
         )
         self._bodies = [

@@ -16,6 +16,7 @@ from .parts import Faults, Gains, Guidance, Randomisation
 from .reward_weights import PAPER_WEIGHTS, RewardWeights
 
 __all__ = [
+    "LONGEST_EPISODE_S",
     "AltitudeTask",
     "AttitudeTask",
     "Faults",
@@ -27,6 +28,7 @@ __all__ = [
     "task_from_dict",
 ]
 
+LONGEST_EPISODE_S = 36_000.0
 _MAX_DELAY_PERIODS = 14
 
 
@@ -65,7 +67,7 @@ class _Task(Settings):
     """The control period."""
     delay_s: _Span = _UNSET
     """Each episode draws its command delay from this range."""
-    episode_s: Annotated[float, Field(gt=0, le=36_000)] = _UNSET
+    episode_s: Annotated[float, Field(gt=0, le=LONGEST_EPISODE_S)] = _UNSET
     scored_after_s: NonNegativeFloat = 0.0
     """Errors before this time are left out of a fleet's totals."""
     target_m: Triple = (0.0, 0.0, 1.0)
@@ -130,7 +132,7 @@ class AltitudeTask(_Task):
             "wind": Wind(vertical_spread_mps=1.0, random_gusts=gusts),
             "sensors": "exact",
             "period_s": 1.0,
-            "delay_s": 0.0,
+            "delay_s": 0.01,  # AirSim's rotors act two or three of its 3 ms steps late
             "command_lag_s": 0.0,
             "episode_s": 60.0,
             "safe_set": SafeSet(),
