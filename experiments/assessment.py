@@ -3,11 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..agents.budget import BUDGET_BEAUFORT, CHATTER_BUDGET, RATE_BUDGET_RAD_S
+from ..agents.classical import tune
 from ..agents.controllers import CLASSICAL
 from ..agents.flying import Controller, fly
 from ..agents.policy import Policy
@@ -37,14 +38,18 @@ class Assessment:
         seeds, flights = options.seed_list(3), 1 if options.quick else 4
         classical = CLASSICAL if self.task.kind == "attitude" else ("PID",)
         rivals = Comparison(self._rivals_task(), classical, (), seeds, options.quick)
-        settings = {"controller": self._fingerprint(), "own_task": self.task, "winds": self.winds}
+        settings: dict[str, Any] = {"own_task": self.task, "winds": self.winds}
         files = [getattr(self.controller, "file", None), *(w.record for w in self.winds.values())]
-        settings |= {"files": [_digest(Path(file)) for file in files if file]}
+        settings["files"] = [_digest(Path(file)) for file in files if file]
+        settings["controller"] = self._fingerprint()
         if not isinstance(self.controller, Gains | Policy):
             options = options.replace(jobs=1)  # a script's objects need not survive pickling
 
         with Experiment("eval", settings | rivals.settings(), options) as experiment:
             entrants = rivals.prepare(experiment)
+            if self.task.kind == "altitude":  # where `PID` has only Ziegler and Nichols's gains
+                gains = tune(rivals.task, "PID", options.quick)
+                entrants += [Entrant("PID-optimised", seed, rivals.task, gains) for seed in seeds]
             if not isinstance(self.controller, Gains):
                 entrants += [Entrant(OWN, seed, self.task, self.controller) for seed in seeds]
             flown = fly_all(experiment, entrants, _fly, self.winds, flights)
@@ -80,7 +85,7 @@ class Assessment:
         brief = self.task.for_evaluation().replace(episode_s=50 * self.task.period_s)
         (log,) = fly(brief, self.controller, 0, engine="fast")
         actions = log.stack([name for name in ACTION if name in log])
-        return hashlib.sha256(np.ascontiguousarray(actions)).hexdigest()[:16]
+        return hashlib.sha256(actions.tobytes()).hexdigest()[:16]
 
     def _add_results(self, report: Report, results: pd.DataFrame) -> None:
         report.section("Accuracy")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..agents import recipes
 from ..agents.classical import default_gains, tune
-from ..agents.flying import EVALUATION_SEED, fly
+from ..agents.flying import EVALUATION_SEED, Controller, fly
 from ..agents.policy import Policy
 from ..sim.files import write_atomically
 from ..sim.tasks.settings import Gains, Task
@@ -29,7 +29,7 @@ class Entrant:
     name: str
     seed: int
     task: Task
-    controller: Gains | Policy
+    controller: Controller
     training: TrainingRun | None = None
 
     @property

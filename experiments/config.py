@@ -39,7 +39,8 @@ def read_config(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"over the {MAX_FILE_BYTES // 10**6} MB limit of a config file")
-        config = read_toml(path)
+        if not (config := read_toml(path)):
+            raise InputError("the file holds no settings")
         if (version := config.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
             raise InputError(f"format_version is {version!r}; this Windward reads {FORMAT_VERSION}")
     except InputError as error:

@@ -15,6 +15,7 @@ from ..sim.errors import InputError
 from ..sim.tasks.settings import Gains, Guidance, Task, task_from_dict
 from .comparison import DEMONSTRATORS
 from .config import Config, configured, last, make_task, to_toml
+from .training_runs import FORMAT_VERSION
 
 FINE_TUNING_SHARE = 0.25
 """Of a method's steps, when it starts from a trained policy."""
@@ -90,12 +91,14 @@ def plan_of_run(folder: Path) -> Plan:
     Policy.load(folder)  # refuses a run whose observations this release cannot reproduce
     try:
         record = json.loads((folder / "run.json").read_bytes())
+        if record["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"format {record['format_version']}; this reads {FORMAT_VERSION}")
         task, recipe = task_from_dict(record["task"]), recipes.Recipe(**record["recipe"])
         gains = task.guidance.demonstrator
         demonstrator = gains.name if gains else DEMONSTRATORS[task.kind]
         return Plan(record["method"], task, recipe, record["seed"], demonstrator)
     except (OSError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{folder} is not a whole run folder: run.json: {error}") from None
+        raise InputError(f"cannot use {folder / 'run.json'}: {error}") from None
 
 
 def moved(trained: Task, *configs: Config) -> Task:

@@ -19,7 +19,7 @@ Winds = Mapping[str, Wind]
 
 def labelled(*winds: Wind) -> dict[str, Wind]:
     """Each record by its file's name, and each Beaufort level by itself."""
-    named = {}
+    named: dict[str, Wind] = {}
     for wind in winds:
         if wind == Wind.at_beaufort(*wind.beaufort):
             named |= {f"Beaufort {level}": Wind.at_beaufort(level) for level in wind.beaufort}

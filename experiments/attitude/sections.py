@@ -65,7 +65,9 @@ def add_accuracy(report: Report, results: pd.DataFrame, by: str = "wind") -> Non
             plot_intervals(axes, x, errors, str(name))
             crashed = [bool(rows["crashes"].any()) for rows in winds]
             _mark_crashes(axes, x[crashed], np.array([e.mean for e in errors])[crashed])
-        axes.set_xticks(range(len(labels)), [plain(str(label)) for label in labels])
+        axes.set_xticks(
+            range(len(labels)), [plain(str(label)).replace(" ", "\n") for label in labels]
+        )
         axes.set(title=title, xlabel="Wind" if isinstance(labels[0], str) else "Beaufort level")
     errors_cm = 100 * results[list(panels)].to_numpy()
     if (errors_cm > 0).any():

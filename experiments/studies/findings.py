@@ -25,7 +25,7 @@ def add_arms(
     report: Report, results: pd.DataFrame, by: Sequence[str], columns: Sequence[str]
 ) -> None:
     """A table of the arms, also printed, and a plot of each one's seeds."""
-    shown = results.copy()
+    shown = pd.concat(rows for _, rows in results.groupby(by[0], sort=False))
     headings = {column: COLUMNS[column] for column in columns if column in results}
     shown[[column for column in headings if column.endswith("_m")]] *= 100
     groups = shown.groupby(list(by), sort=False, dropna=False)
@@ -75,7 +75,9 @@ def effect(first: pd.DataFrame, second: pd.DataFrame, column: str = "pos_rmse_m"
     if math.isnan(change.mean):
         return "not measured"
     verdict = "lower" if change.high < 1 else "higher" if change.low > 1 else "no clear change"
-    bounds = "one seed" if math.isnan(change.low) else f"{change.low:.2f} to {change.high:.2f}"
+    bounds = f"{change.low:.2f} to {change.high:.2f}"
+    if math.isnan(change.low):
+        bounds, verdict = "one seed", "no interval"
     seeds, crashes = first["seed"].nunique(), [rows["crashes"].sum() for rows in (first, second)]
     if change.samples < seeds:  # those that are left are a biased sample
         verdict = f"only {change.samples} of {seeds} seeds have a value"

@@ -96,6 +96,7 @@ def test_vehicle_table_is_a_data_sheet_or_a_change(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("", "holds no settings"),
         ("step = 5", "did you mean steps"),
         ("[safe_set]\nceiling = 3", "did you mean ceiling_m"),
         ('plant = "paper"', "attitude task has no setting 'plant'"),

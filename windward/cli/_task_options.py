@@ -72,7 +72,7 @@ def winds_from(texts: Sequence[str], record_format: RecordFormat, level: int | N
     """Each text is a record, or Beaufort levels as in `3`, `0-5` or `2,4`."""
     winds = []
     for text in texts:
-        if re.fullmatch(r"\d([-,]\d)*", text):
+        if re.fullmatch(r"[0-8]([-,][0-8])*", text):
             spans = [sorted(map(int, part.split("-"))) for part in text.split(",")]
             winds.append(Wind.at_beaufort(*(n for s in spans for n in range(s[0], s[-1] + 1))))
         elif (path := Path(text).expanduser()).is_file():
@@ -80,7 +80,7 @@ def winds_from(texts: Sequence[str], record_format: RecordFormat, level: int | N
             winds.append(Wind(record=record, record_format=record_format, record_beaufort=level))
         else:
             raise click.BadParameter(
-                f"{text!r} is neither a file nor Beaufort levels, as in 3 or 0-5",
+                f"{text!r} is neither a file nor Beaufort levels up to 8, as in 3 or 0-5",
                 param_hint="--wind",
             )
     if not any(wind.record for wind in winds) and (
