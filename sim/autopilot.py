@@ -7,15 +7,17 @@ AirSim's, written in accelerations so that it suits any vehicle.
 import math
 
 from .dynamics import Body
-from .mixer import Mixer, mix_rotors, mixer_of
+from .mixer import Mixer, lift_rotors, mix_rotors, mixer_of
 from .rotations import cos_tilt, tilt_towards, turn_between, turned, unrotate
 from .simd import (
+    Mask,
     Quaternion,
     Real,
     Struct,
     Vec2,
     Vec3,
     Vec4,
+    any_lane,
     clip,
     copysign,
     inline,
@@ -23,6 +25,7 @@ from .simd import (
     norm,
     shortened,
     sqrt,
+    total,
     vec,
     where,
 )
@@ -111,21 +114,36 @@ def accelerate_target(autopilot: Autopilot, wanted_rates: Vec3, dt_s: float) -> 
 
 
 @inline
-def _hold_and_climb(
-    gains: AutopilotGains, autopilot: Autopilot, body: Body, setpoint: Vec4, dt_s: float
-) -> Vec4:
-    """An ATTITUDE setpoint that follows a CLIMB one."""
-    autopilot.climb_rate_mps += (setpoint.x - autopilot.climb_rate_mps) * gains.climb_smoothing
+def _climb(
+    gains: AutopilotGains, autopilot: Autopilot, body: Body, climb_rate_mps: Real, dt_s: float
+) -> Real:
+    """The thrust per weight that follows a climb rate."""
+    autopilot.climb_rate_mps += (climb_rate_mps - autopilot.climb_rate_mps) * gains.climb_smoothing
     push = _CLIMB_GAIN * (autopilot.climb_rate_mps - body.velocity_world.z)
     kept = autopilot.climb_integral * (1 - dt_s / _CLIMB_LEAK_S)
     autopilot.climb_integral = clip(kept + push * dt_s, -1.0, 1.0)
     throttle = clip((1 + push + autopilot.climb_integral) * 0.5, _LEAST_THROTTLE, 1.0)
+    return throttle * (FULL_THROTTLE_MPS2 / GRAVITY_MPS2)
 
-    offset_m = clip(setpoint.yz - body.position_world.xy, -1.0, 1.0)
+
+@inline
+def _hold(autopilot: Autopilot, body: Body, spot_xy: Vec2, dt_s: float) -> Vec3:
+    """The tilt that keeps the vehicle over a spot."""
+    offset_m = clip(spot_xy - body.position_world.xy, -1.0, 1.0)
     autopilot.hold_integral_mps2 = clip(autopilot.hold_integral_mps2 + offset_m * (2 * dt_s), -7, 7)
     sideways = 4 * offset_m - 3 * body.velocity_world.xy + autopilot.hold_integral_mps2
     direction = unrotate(autopilot.reference, vec(clip(sideways, -7.0, 7.0), GRAVITY_MPS2))
-    return vec(tilt_towards(direction), throttle * (FULL_THROTTLE_MPS2 / GRAVITY_MPS2))
+    return tilt_towards(direction)
+
+
+@inline
+def _is_disturbed(autopilot: Autopilot, body: Body, spot_xy: Vec2) -> Mask:
+    """False only if the attitude loops would compute exact zeros, as in purely vertical wind."""
+    attitudes = abs(body.quaternion.xyz) + abs(autopilot.target.xyz) + abs(autopilot.reference.xyz)
+    rates = abs(body.rates_body) + abs(autopilot.target_rates) + abs(autopilot.smoothed_rate_error)
+    sideways = abs(spot_xy - body.position_world.xy) + abs(body.velocity_world.xy)
+    integrals = vec(autopilot.rate_integral, autopilot.hold_integral_mps2)
+    return total(vec(attitudes + rates, sideways) + abs(integrals)) > 0
 
 
 @inline
@@ -143,7 +161,10 @@ def rotor_commands(
     if mode == MOTORS:
         return setpoint
     if mode == CLIMB:
-        setpoint = _hold_and_climb(gains, autopilot, body, setpoint, dt_s)
+        thrust = _climb(gains, autopilot, body, setpoint.x, dt_s)
+        if not any_lane(_is_disturbed(autopilot, body, setpoint.yz)):
+            return lift_rotors(gains.mixer, thrust)
+        setpoint = vec(_hold(autopilot, body, setpoint.yz, dt_s), thrust)
     wanted_rates = setpoint.xyz
     if mode != RATES:
         wanted = turned(autopilot.reference, setpoint.xyz)

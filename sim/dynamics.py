@@ -98,6 +98,12 @@ def drag_body(frame: Airframe, body: Body, rotor_speeds: Vec4, wind_world: Vec3)
 
 
 @inline
+def _moment(thrusts_n: Vec4, arms_m: Vec4) -> Real:
+    """Their dot product, arranged so that a balanced frame gets exactly zero despite rounding."""
+    return dot(thrusts_n.yzw - thrusts_n.x, arms_m.yzw) + thrusts_n.x * total(arms_m)
+
+
+@inline
 def wrench_body(
     frame: Airframe, body: Body, rotor_speeds: Vec4, wind_world: Vec3
 ) -> tuple[Vec3, Vec3]:
@@ -108,9 +114,9 @@ def wrench_body(
     thrusts_n = frame.max_thrust_n * rotor_speeds * rotor_speeds * (1 + nearness * nearness)
     drag = drag_body(frame, body, rotor_speeds, wind_world)
     torque = vec(
-        dot(thrusts_n, frame.rotor_y_m) - frame.drag_height_m * drag.y,
-        frame.drag_height_m * drag.x - dot(thrusts_n, frame.rotor_x_m),
-        dot(thrusts_n, frame.yaw_torque_per_thrust_m),
+        _moment(thrusts_n, frame.rotor_y_m) - frame.drag_height_m * drag.y,
+        frame.drag_height_m * drag.x - _moment(thrusts_n, frame.rotor_x_m),
+        _moment(thrusts_n, frame.yaw_torque_per_thrust_m),
     )
     return vec(drag.xy, drag.z + total(thrusts_n)), torque
 
@@ -127,8 +133,9 @@ def integrate(frame: Airframe, body: Body, force: Vec3, torque: Vec3, dt_s: floa
     pushed = rotate(body.quaternion, force) * (1 / frame.mass_kg)
     body.velocity_world += vec(pushed.xy, pushed.z - GRAVITY_MPS2) * dt_s
     body.position_world += body.velocity_world * dt_s
-    body.rates_body += angular_acceleration(frame, body.rates_body, torque) * dt_s
-    body.quaternion = turned(body.quaternion, body.rates_body * (dt_s / 2))
+    if any_lane(total(abs(vec(body.quaternion.xyz, body.rates_body, torque))) > 0):
+        body.rates_body += angular_acceleration(frame, body.rates_body, torque) * dt_s
+        body.quaternion = turned(body.quaternion, body.rates_body * (dt_s / 2))
 
 
 @inline

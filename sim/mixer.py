@@ -56,3 +56,9 @@ def mix_rotors(mixer: Mixer, thrust_per_weight: Real, angular_acceleration: Vec3
     reach = maximum(smallest(room * (1 / abs(mixer.yaw))), 0.0)
     thrusts += mixer.yaw * clip(angular_acceleration.z, -reach, reach)
     return sqrt(minimum(maximum(thrusts, low), high))
+
+
+@inline
+def lift_rotors(mixer: Mixer, thrust_per_weight: Real) -> Vec4:
+    """`mix_rotors` with nothing to turn."""
+    return sqrt(clip(mixer.lift * thrust_per_weight, mixer.least_thrust, mixer.most_thrust))
