@@ -1,8 +1,16 @@
 """Prices that training adjusts until the policy keeps to a limit."""
 
+from typing import Any
+
+from ..sim.tasks.settings import RewardWeights
+from .budget import CHATTER_BUDGET, RATE_BUDGET_RAD_S, Effort
 from .ppo.callbacks import RolloutCallback
 from .ppo.vec_env import FleetVecEnv
 from .recipes import Lagrangian
+
+_AIMED_BUDGET = 0.96  # other flights than the validation's must stay within it too
+_LARGEST_STEP = 1.3
+_PRICE_RANGE = (0.5, 8.0)  # beyond these a policy turns reckless, or gives up flying
 
 
 class ViolationPrice(RolloutCallback):
@@ -20,3 +28,14 @@ class ViolationPrice(RolloutCallback):
         self._outside_steps = outside_steps
         rise = settings.learning_rate * (share - settings.allowed_fraction)
         env.cost_weight = max(0.0, env.cost_weight + rise * env.fleet.task.reward_scale)
+
+
+def reprice_effort(terms: Any, start: RewardWeights, effort: Effort) -> None:
+    """Charge more for body rate or chatter when over its budget, and less when under it."""
+    for name, used in (
+        ("rates", effort.rate_rms_rad_s / RATE_BUDGET_RAD_S),
+        ("action", effort.chatter / CHATTER_BUDGET),
+    ):
+        factor = min(max((used / _AIMED_BUDGET) ** 3, 1 / _LARGEST_STEP), _LARGEST_STEP)
+        lowest, highest = (getattr(start, name) * bound for bound in _PRICE_RANGE)
+        setattr(terms, name, min(max(getattr(terms, name) * factor, lowest), highest))

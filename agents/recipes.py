@@ -60,6 +60,10 @@ class Recipe(Settings):
     validation_flights: Annotated[int, Field(ge=1, le=4096)] = 16
     keep_best: bool = False
     """Return the policy that did best on those flights, not the last."""
+    keep_to_budget: bool = False
+    """After each validation, adjust the charges on body rate and chatter to meet the budget."""
+    start_as_demonstrator: bool = False
+    """If the policy observes the demonstrator's action, start it out repeating that action."""
     lagrangian: Lagrangian | None = None
 
     @model_validator(mode="after")
@@ -113,15 +117,20 @@ def _attitude(name: str, task: AttitudeTask, demonstrator: Gains | None) -> tupl
             task = AttitudeTask(preset="paper", **shared)
         return task, Recipe(steps=95_000, validations=5)
     recipe = Recipe(
-        steps=20_000_000,
+        steps=24_000_000,
         n_envs=256,
         n_steps=64,
-        batch_size=512,
+        batch_size=1024,
         n_epochs=3,
         learning_rate=1e-3,
         final_rate_fraction=0.0,
+        gae_lambda=0.97,
+        ent_coef=0.01,
         log_std_init=-2.0,
+        validations=24,
+        validation_flights=48,
         keep_best=True,
+        keep_to_budget=True,
     )
     task = task.replace(privileged=True, reward_scale=0.02)
     if name == "PPO":
@@ -129,7 +138,13 @@ def _attitude(name: str, task: AttitudeTask, demonstrator: Gains | None) -> tupl
     if name == "PPO-Lagrangian":
         return task.replace(safety="none"), recipe.replace(lagrangian=Lagrangian())
     task = task.replace(safety="robust", correction_penalty=1.0)
-    if name == "Hybrid-DGRL":
-        guidance = Guidance(demonstrator=demonstrator, observe=True, imitation_weight=1.0)
-        task = task.replace(guidance=guidance)
-    return task, recipe
+    if name == "PPO-Safety":
+        return task, recipe
+    guidance = Guidance(demonstrator=demonstrator, observe=True, imitation_weight=0.1)
+    return task.replace(guidance=guidance), recipe.replace(
+        start_as_demonstrator=True,
+        log_std_init=-3.0,
+        learning_rate=7e-4,
+        ent_coef=0.005,
+        gamma=0.98,
+    )

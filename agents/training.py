@@ -13,21 +13,21 @@ import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.utils import LinearSchedule
 
 from ..sim.errors import InputError
 from ..sim.fleet import Fleet
 from ..sim.tasks.settings import Task
 from .assembly import build_fleet
-from .constraints import ViolationPrice
+from .constraints import ViolationPrice, reprice_effort
 from .flying import TUNING_SEED
 from .policy import Policy
 from .ppo.callbacks import RolloutCallback
 from .ppo.model import FastPPO
 from .ppo.vec_env import FleetVecEnv
 from .recipes import Recipe
-from .validation import rank, validate
+from .validation import effort_of, rank, validate
+from .warm_start import load_weights, pass_advice_through
 
 __all__ = ["Trained", "train", "validate"]
 
@@ -82,7 +82,9 @@ def train(
     )
     model.set_logger(Logger(None, []))  # SB3's default makes a folder for each run
     if start_from is not None:
-        _load_weights(model, start_from)
+        load_weights(model, start_from)
+    elif recipe.start_as_demonstrator and task.guidance.observe:
+        pass_advice_through(model, fleet.definition)
     recorder = _Recorder(fleet, recipe, progress, started_s)
     rollout_steps = model.n_envs * model.n_steps
     steps = math.ceil(recipe.steps / rollout_steps) * rollout_steps
@@ -100,14 +102,12 @@ def train(
     return recorder.result()
 
 
-def _load_weights(model: FastPPO, path: Path) -> None:
-    try:
-        _, saved, _ = load_from_zip_file(path, load_data=False, device="cpu")  # tensors alone
-        model.policy.load_state_dict(saved["policy"])
-    except (OSError, ValueError, KeyError) as error:
-        raise InputError(f"{path} is not a run's model.zip: {error}") from None
-    except RuntimeError:
-        raise InputError(f"{path} was trained for another task or another net_arch") from None
+def _stagger_episodes(fleet: Fleet) -> None:
+    """Cut the first episodes short by even amounts, so that each rollout samples all their phases."""
+    if fleet.count > 1:
+        onboard = fleet.sim.flights.onboard
+        left = np.maximum(fleet.task.episode_steps - onboard.steps, 0)
+        onboard.steps = onboard.steps + np.floor(left * np.arange(fleet.count) / fleet.count)
 
 
 class _Recorder(RolloutCallback):
@@ -146,6 +146,10 @@ class _Recorder(RolloutCallback):
     def has_learnt(self) -> bool:
         return bool(self._rows)
 
+    def _on_rollout_end(self) -> None:
+        if self.model.num_timesteps == self.model.n_envs * self.model.n_steps:
+            _stagger_episodes(self._fleet)
+
     def _is_due(self, times: int) -> bool:
         """Whether the last update passed one of this many evenly spaced marks."""
         total = self.model._total_timesteps
@@ -174,6 +178,14 @@ class _Recorder(RolloutCallback):
         if self._recipe.keep_best and (self._best is None or rank(scores) <= self._best[0]):
             parameters = copy.deepcopy(self.model.get_parameters())
             self._best = rank(scores), self.model.num_timesteps, parameters
+        task, flew = self._fleet.task, math.inf not in scores.values()
+        if (
+            self._recipe.keep_to_budget
+            and task.kind == "attitude"
+            and task.preset == "tuned"
+            and flew
+        ):
+            reprice_effort(self._fleet.definition.terms, task.reward, effort_of(scores))
         return scores
 
     def result(self) -> Trained:

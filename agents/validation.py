@@ -35,11 +35,14 @@ def validate(task: Task, controller: Controller, recipe: Recipe) -> dict[str, fl
     }
 
 
+def effort_of(scores: Mapping[str, float]) -> Effort:
+    return Effort(scores.get("validation_rate_rms_rad_s", 0), scores.get("validation_chatter", 0))
+
+
 def rank(scores: Mapping[str, float]) -> tuple[bool, float, float]:
     """Smaller is better: no crash, then within the effort budget, then the least error."""
     errors = [v for name, v in scores.items() if name.endswith("rmse_m") and not math.isnan(v)]
-    effort = Effort(scores.get("validation_rate_rms_rad_s", 0), scores.get("validation_chatter", 0))
-    return math.inf in errors, max(effort.budget_used, 1.0), math.prod(errors)
+    return math.inf in errors, max(effort_of(scores).budget_used, 1.0), math.prod(errors)
 
 
 def _mean_rmse_m(totals: Mapping[str, Any]) -> float:

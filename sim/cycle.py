@@ -5,9 +5,10 @@ from .estimator import update_estimate
 from .onboard import Avionics, Onboard
 from .signals import FilterStatus
 from .simd import Vec4, call, clip, inline, norm, shortened, subroutine, total, where
+from .tracker import start_track
 
 _INTEGRAL_LEAK_S = 2.0
-_INTEGRATED_ERROR_M = 0.1  # no more, so that flying to a far target winds nothing up
+_INTEGRATED_ERROR_M = 0.02  # no more, so that flying to a far target winds nothing up
 _INVALID = int(FilterStatus.INVALID_ACTION)
 
 
@@ -17,6 +18,7 @@ def start_onboard(avionics: Avionics, onboard: Onboard) -> None:
     estimate = onboard.estimate
     onboard.body.rotor_speeds = avionics.actions.hover_speed
     estimate.thrust_scale = 1.0
+    start_track(avionics.tracker, estimate.track, onboard.body)
     estimate.previous_rates_body = onboard.body.rates_body
     estimate.autopilot.reference = onboard.heading
     estimate.autopilot.target = onboard.body.quaternion

@@ -16,6 +16,7 @@ from .dynamics import angular_acceleration, lag_factors, spin_rotors, wrench_bod
 from .onboard import Avionics, Onboard
 from .rotations import rotate, turn_between, turned
 from .simd import Vec4, clip, dot, inline, maximum, minimum, norm, shortened, sqrt, total, vec
+from .tracker import update_track
 from .vehicle import GRAVITY_MPS2
 
 _STRONGEST_WIND_MPS = 40.0
@@ -69,6 +70,7 @@ def update_estimate(avionics: Avionics, onboard: Onboard) -> None:
     measured = onboard.specific_force_body
     estimate.push_world = rotate(body.quaternion, vec(measured.xy, measured.z - thrust_mps2))
     estimate.disturbance_world += (estimate.push_world - estimate.disturbance_world) * gain
+    update_track(avionics.tracker, estimate.track, body, measured, thrust_mps2)
 
     force, torque = wrench_body(frame, body, speeds, estimate.wind_world)
     surprise = measured - force * per_mass

@@ -13,6 +13,7 @@ from .dynamics import Airframe, Body, airframe_of
 from .region import Region, region_of
 from .simd import Hook, Mask, Quaternion, Real, Struct, Table, Vec2, Vec3, Vec4
 from .tasks.settings import Task
+from .tracker import Track, TrackerModel, tracker_model
 
 HISTORY = 16
 """The most past actions, and past positions, that are kept."""
@@ -33,6 +34,7 @@ class Estimate(Struct):
     angular_bias_body: Vec3
     """`motors` only: rad/s^2 that nominal rotors and the estimated wind do not explain."""
     previous_rates_body: Vec3
+    track: Track
     autopilot: Autopilot
     """`rates` and `attitude` only: the autopilot's smoothed target, from the commands sent."""
 
@@ -80,6 +82,7 @@ class Avionics(Struct):
     """The middle of the command delay's range."""
     history: int
     estimator_time_s: float
+    tracker: TrackerModel
     demonstrate: Hook
     """Writes `advice`, once for each measurement."""
     monitor: Hook
@@ -104,4 +107,5 @@ def avionics_of(task: Task) -> Avionics:
         delay_periods=delay_periods,
         history=max(4, math.ceil(task.delay_s[1] / task.period_s) + 2),
         estimator_time_s=task.sensors.estimator_time_s,
+        tracker=tracker_model(task.sensors, task.period_s),
     )

@@ -7,49 +7,59 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ..dynamics import drag_body
+from ..autopilot import MOTORS
+from ..mixer import mixer_of
 from ..onboard import Avionics, Onboard
-from ..rotations import compose, inverse, rotate, turn_between, unrotate, up_axis
+from ..rotations import compose, inverse, turn_between, unrotate, up_axis
 from ..simd import (
     Hook,
     Real,
     Struct,
     Table,
+    Vec3,
     clip,
     dot,
     exp,
+    inline,
     kernel,
+    log,
+    maximum,
     minimum,
     norm,
     put,
     shortened,
-    total,
+    sqrt,
     vec,
     where,
 )
 from ..state import Flight, Simulation
+from ..vehicle import GRAVITY_MPS2
 from .definition import OBSERVATION_LIMIT, Definition, Feature
 from .settings import AttitudeTask
 
 FAR_M = 0.5
 """A target that is further away is seen at this distance, as one met in training."""
-NEAR_M = 0.08
 
 FEATURES = (
-    Feature("position_error_m", 3, 3.0),
-    Feature("near_position_error_m", 3, 20.0),
-    Feature("velocity_mps", 3, 2.0),
-    Feature("up_axis_xy", 2, 3.0),
-    Feature("heading_error_rad", 1, 2.0),
-    Feature("rates_rad_s", 3, 0.5),
-    Feature("disturbance_mps2", 3, 0.3),
-    Feature("error_integral_m_s", 3, 20.0),
-    Feature("rotor_speed_over_hover", 4, 4.0),
-    Feature("last_action", 4, 2.0),
-    Feature("advice", 4, 2.0),
+    # As measured, in the frame of the heading to hold.
+    Feature("position_error_m", 3, 2.0),
+    Feature("velocity_mps", 3, 0.5),
+    Feature("up_axis_xy", 2, 2.0),
+    Feature("heading_error_rad", 1, 3.0),
+    Feature("rates_rad_s", 3, 0.7),
+    # As estimated, in the body frame, where the best response hardly depends on the tilt.
+    Feature("near_error", 3),
+    Feature("slow_velocity", 3),
+    Feature("acceleration_mps2", 3, 0.7),
+    Feature("error_integral_m_s", 3, 70.0),
+    Feature("turning_effort", 3, 5.0),
+    Feature("thrust_over_weight_minus_1", 1, 3.0),
+    Feature("drag_mps2", 1, 0.4),
+    Feature("last_action", 4, 4.0),
+    Feature("advice", 4, 4.0),
 )
 _SIZE = sum(feature.size for feature in FEATURES)
-_REVEALED_SIZE = 15
+_REVEALED_SIZE = 12
 REWARD_TERMS = (
     *("position", "precision", "velocity", "attitude", "rates", "action"),
     *("imitation", "correction"),
@@ -58,6 +68,10 @@ REWARD_TERMS = (
 
 class Terms(Struct):
     scales: Annotated[Any, Table(Real, _SIZE)]
+    near_m: float
+    slow_mps: float
+    per_turn: Vec3
+    precision_m: float
     position: float
     precision: float
     velocity: float
@@ -68,17 +82,33 @@ class Terms(Struct):
     correction: float
 
 
+@inline
+def _softened(vector: Vec3, unit: float) -> Vec3:
+    """In this unit while it is small, and growing as a square root beyond, so tanh keeps its slope."""
+    scaled = vector * (1 / unit)
+    return scaled * (1 / sqrt(sqrt(1 + dot(scaled, scaled))))
+
+
 @kernel
 def observe(terms: Terms, avionics: Avionics, onboard: Onboard, block: int) -> None:
-    body, heading, seen = onboard.body, onboard.heading, avionics.observation
-    error = unrotate(heading, onboard.target_world - body.position_world)
-    end = put(seen, 0, vec(shortened(error, FAR_M), shortened(error, NEAR_M)))
-    end = put(seen, end, unrotate(heading, body.velocity_world))
-    end = put(seen, end, up_axis(compose(inverse(heading), body.quaternion)).xy)
-    end = put(seen, end, vec(turn_between(heading, body.quaternion).z, body.rates_body))
-    end = put(seen, end, unrotate(heading, onboard.estimate.disturbance_world))
-    end = put(seen, end, unrotate(heading, onboard.error_integral))
-    end = put(seen, end, body.rotor_speeds * (1 / avionics.actions.hover_speed) - 1)
+    body, heading, estimate = onboard.body, onboard.heading, onboard.estimate
+    track = estimate.track
+    attitude, seen = track.quaternion, avionics.observation
+    error = shortened(onboard.target_world - body.position_world, FAR_M)
+    end = put(seen, 0, vec(unrotate(heading, error), unrotate(heading, body.velocity_world)))
+    end = put(seen, end, up_axis(compose(inverse(heading), attitude)).xy)
+    end = put(seen, end, vec(turn_between(heading, attitude).z, body.rates_body))
+
+    error = shortened(onboard.target_world - track.position_world, FAR_M)
+    end = put(seen, end, _softened(unrotate(attitude, error), terms.near_m))
+    end = put(seen, end, _softened(unrotate(attitude, track.velocity_world), terms.slow_mps))
+    end = put(seen, end, unrotate(attitude, track.acceleration_world))
+    end = put(seen, end, unrotate(attitude, onboard.error_integral))
+    thrust_mps2, drag_mps2 = track.thrust_mps2, norm(track.push_world.xy)
+    turning = (estimate.modelled_angular_acceleration + estimate.angular_bias_body) * terms.per_turn
+    if avionics.actions.mode != MOTORS:
+        turning = estimate.autopilot.target_rates * 0.14
+    end = put(seen, end, vec(turning, thrust_mps2 * (1 / GRAVITY_MPS2) - 1, drag_mps2))
     end = put(seen, end, vec(onboard.sent[0], onboard.advice))
     for k in range(end):
         seen[k] = clip(seen[k] * terms.scales[k], -OBSERVATION_LIMIT, OBSERVATION_LIMIT)
@@ -86,40 +116,46 @@ def observe(terms: Terms, avionics: Avionics, onboard: Onboard, block: int) -> N
 
 @kernel
 def reveal(terms: Terms, sim: Simulation, flight: Flight) -> None:
-    body, frame, heading = flight.body, flight.airframe, flight.onboard.heading
-    error = unrotate(heading, flight.onboard.target_world - body.position_world)
-    drag = drag_body(frame, body, body.rotor_speeds, flight.air.velocity_world) / frame.mass_kg
+    body, frame, attitude = flight.body, flight.airframe, flight.body.quaternion
+    error = shortened(flight.onboard.target_world - body.position_world, FAR_M)
+    acceleration = flight.specific_force_body - unrotate(attitude, vec(0.0, 0.0, GRAVITY_MPS2))
     truth = vec(
-        shortened(error, NEAR_M) * 20,
-        unrotate(heading, body.velocity_world) * 4,
-        body.rates_body * 0.5,
-        unrotate(heading, rotate(body.quaternion, drag)) * 0.3,
-        minimum(norm(error), FAR_M) * 5,
-        norm(flight.air.mean_world) * 0.2,
+        _softened(unrotate(attitude, error), terms.near_m),
+        _softened(unrotate(attitude, body.velocity_world), terms.slow_mps),
+        acceleration * 0.7,
+        _precision(terms, error) * 4 - 3,
+        norm(flight.air.mean_world) * 0.2 - 1,
         (frame.mass_kg / sim.avionics.airframe.mass_kg - 1) * 10,
     )
     put(sim.avionics.observation, _SIZE, clip(truth, -OBSERVATION_LIMIT, OBSERVATION_LIMIT))
 
 
+@inline
+def _precision(terms: Terms, error: Vec3) -> Real:
+    """1 at the target and 0 far off. Between, halving the error always earns the same."""
+    per_m2 = 1 / (terms.precision_m * terms.precision_m)
+    return maximum(1 - log(1 + dot(error, error) * per_m2) / log(vec(1 + 4 * per_m2)), 0.0)
+
+
 @kernel
 def reward(terms: Terms, sim: Simulation, flight: Flight) -> None:
     body, onboard = flight.body, flight.onboard
-    distance_m = norm(onboard.target_world - body.position_world)
-    nearness = exp(-distance_m * (1 / 0.5))
+    error = onboard.target_world - body.position_world
+    nearness = exp(-norm(error) * (1 / FAR_M))
     change = onboard.sent[0] - onboard.sent[1]
     disagreement = onboard.proposed - onboard.advice
     correction = onboard.proposed - onboard.action
-    earned = vec(terms.position * nearness, terms.precision * exp(-distance_m * (1 / 0.04)))
+    earned = vec(terms.position * nearness, terms.precision * _precision(terms, error))
     charged = vec(
         terms.velocity * norm(body.velocity_world),
         terms.attitude * abs(turn_between(onboard.heading, body.quaternion).z),
-        terms.rates * minimum(dot(body.rates_body, body.rates_body), 10.0),
-        terms.action * minimum(dot(change, change), 0.5),
-        terms.imitation * nearness * dot(disagreement, disagreement),
+        terms.rates * minimum(dot(body.rates_body, body.rates_body), 16.0),
+        terms.action * minimum(dot(change, change), 0.25),
+        terms.imitation * nearness * minimum(dot(disagreement, disagreement), 0.25),
         terms.correction * dot(correction, correction),
     )
     # A crash must never be a way to stop paying.
-    excess = where(flight.crashed, 100 * total(charged), 0.0)
+    excess = where(flight.crashed, 50.0, 0.0)
     put(sim.reward_terms, 0, vec(earned - vec(excess, 0.0), -charged))
 
 
@@ -130,7 +166,14 @@ def define(task: AttitudeTask) -> Definition:
         else feature
         for feature in FEATURES
     )
+    mixer = mixer_of(task.vehicle, 0, 1)
     terms = Terms(
+        near_m=0.015,
+        slow_mps=0.08,
+        per_turn=[
+            np.abs(a).mean() / np.mean(mixer.lift) / 1.4
+            for a in (mixer.roll, mixer.pitch, mixer.yaw)
+        ],
         scales=np.repeat([f.scale for f in features], [f.size for f in features]),
         imitation=task.guidance.imitation_weight,
         correction=task.correction_penalty,
@@ -142,5 +185,6 @@ def define(task: AttitudeTask) -> Definition:
         observe=lambda: Hook.of(observe, terms),
         reward=lambda: Hook.of(reward, terms),
         reveal=(lambda: Hook.of(reveal, terms)) if task.privileged else Hook,
+        terms=terms,
         revealed_size=_REVEALED_SIZE * task.privileged,
     )

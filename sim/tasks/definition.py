@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..simd import Hook
 
@@ -28,6 +28,8 @@ class Definition:
     reward: Callable[[], Hook]
     reveal: Callable[[], Hook] = Hook
     revealed_size: int = 0
+    terms: Any = None
+    """The struct that the hooks read, if training may adjust its weights."""
 
     @property
     def actor_size(self) -> int:
