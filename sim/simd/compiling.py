@@ -17,6 +17,7 @@ from typing import Any, ClassVar, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 from .structs import Struct
 
@@ -119,7 +120,11 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        # Numba's own would load the whole compiler, and SciPy. Cached code needs only its runtime.
+        rtsys.initialize(context)
+        compiled = None
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce()
         return compiled
