@@ -1,10 +1,10 @@
 """Runs `peer_side.py` in a peer's own Python environment."""
 
-import importlib.util
 import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ class Peer:
     def __init__(self, package: str, python: Path | None) -> None:
         self.package, self.python = package, python
         if python is None:
-            self.python = Path(sys.executable) if importlib.util.find_spec(package) else None
+            self.python = Path(sys.executable) if find_spec(package) else None
         elif self._run("-c", _FIND, package).returncode:
             raise InputError(f"{python} cannot import {package}: give its environment's Python")
 
