@@ -100,8 +100,10 @@ class ForceModel:
         hover = Unknown(1 / start.thrust_to_weight, 0.3, 0.03, 0.97)
         add("hover", hover, "hover thrust", "of full", "max_thrust_n")
         if self._is_fine:
-            # Sampled outputs hide when, between two samples, each change came.
-            timing_s = recording.step_s / 4 if recording.at_motors else 0.0005
+            # Sampled outputs hide when, between two samples, each change came, and an
+            # accelerometer's filter is only nearly a delay.
+            timing_s = max(recording.step_s / 4 * recording.at_motors, 0.0005)
+            timing_s += recording.accelerometer_delay_s / 8
             lag = Unknown(start.motor_lag_s, 0.1, 0, 0.5)
             add("lag", lag, "motor lag", "s", "motor_lag_s", timing_s)
             if recording.at_motors:
@@ -119,11 +121,8 @@ class ForceModel:
                 f"Motor lag, delay and inertia need 20 samples a second, and this log has "
                 f"{1 / recording.step_s:.1f}."
             )
-        # Without each rotor's command, small errors in the thrust pass for vertical drag.
-        resolutions = {"sideways": 0.0, "vertical": 0.03 * (recording.kind == "thrust")}
-        for (name, least), drag in zip(resolutions.items(), start.rotor_drag_per_s, strict=True):
-            title = f"rotor drag, {name}"
-            add(name, Unknown(drag, 0.3, 0, 5), title, "1/s", "rotor_drag_per_s", least)
+        for name, drag in zip(("sideways", "vertical"), start.rotor_drag_per_s, strict=True):
+            add(name, Unknown(drag, 0.3, 0, 5), f"rotor drag, {name}", "1/s", "rotor_drag_per_s")
         # At a walking pace only the sum of both drags shows, so this spread, that of published
         # quads, is part of the rotor drag's interval.
         area_m2 = start.drag_area_m2[0]
@@ -196,10 +195,12 @@ class ForceModel:
 
     def doubts(self, rows: slice) -> dict[str, str]:
         """A vehicle that only moves when an unmeasured gust pushes it shows no drag."""
-        if self._knows_wind:
-            return {}
-        velocity = self._turn.inv().apply(self._velocity)[1:][rows]
         doubts = {}
+        if self._recording.kind == "thrust":  # the thrust spent on turning would pass for drag
+            doubts["vertical"] = "it needs the command of each rotor"
+        if self._knows_wind:
+            return doubts
+        velocity = self._turn.inv().apply(self._velocity)[1:][rows]
         for name, axes in (("sideways", [0, 1]), ("vertical", [2])):
             if (motion_mps := np.sqrt(velocity[:, axes].var(axis=0).sum())) < _LEAST_MOTION_MPS:
                 doubts[name] = f"the {name} speed varies by only {motion_mps:.2f} m/s"

@@ -25,7 +25,7 @@ from ..report import print_table
 from .identification import identify
 from .logs import read_flight
 
-_FIRST_SEED = 100  # the method was developed on lower ones
+_FIRST_SEED = 200  # the method was developed on lower ones
 
 
 @dataclass(frozen=True, kw_only=True)

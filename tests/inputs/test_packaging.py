@@ -1,4 +1,5 @@
 import configparser
+import importlib.metadata
 import re
 import shutil
 import subprocess
@@ -41,3 +42,18 @@ def test_every_requirement_has_a_tested_version_that_satisfies_it():
     for line in filter(None, "\n".join(lists).splitlines()):
         requirement = Requirement(line)
         assert tested[canonicalize_name(requirement.name)] in requirement.specifier, line
+
+
+def test_every_imported_library_is_declared():
+    setup = (ROOT / "setup.cfg").read_text()
+    declared = set(map(canonicalize_name, re.findall(r"^ +([\w.-]+)\S*[>=]=", setup, re.MULTILINE)))
+    declared |= {"distributed", "llvmlite", "pydantic-core"}  # parts of dask, numba and pydantic
+    providers = importlib.metadata.packages_distributions()
+    undeclared = {}
+    for folder in (*FOLDERS, "windward/cli"):
+        for path in (ROOT / folder).rglob("*.py"):
+            imports = re.findall(r"^ *(?:from|import) (\w+)", path.read_text("utf-8"), re.MULTILINE)
+            for module in set(imports) & providers.keys() - {"windward"}:
+                if not declared & set(map(canonicalize_name, providers[module])):
+                    undeclared[module] = path.name
+    assert undeclared == {}

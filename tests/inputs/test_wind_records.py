@@ -14,6 +14,8 @@ from windward.sim.wind import record, record_table
 from windward.sim.wind.record import read_wind_record
 from windward.sim.wind.record_columns import role_of
 from windward.sim.wind.record_format import RecordFormat
+from windward.sim.wind.replay import replayed_record
+from windward.sim.wind.settings import Wind
 
 CLEAN = "time,u,v,w\n0,1.5,-2,0.25\n0.5,2.5,-1,0\n1,3.5,0,-0.25\n"
 VELOCITY = [[1.5, -2, 0.25], [2.5, -1, 0], [3.5, 0, -0.25]]
@@ -209,6 +211,15 @@ def test_a_rare_garbled_line_is_left_out_and_named(read, monkeypatch):
     wind = read("\n".join(["time,u,v", *rows]))
     assert sorted(set(range(3000)) - set(wind.t_s)) == [1234]
     assert any("line 1236" in note for note in wind.notes)
+
+
+def test_replay_does_not_turn_a_long_gap_into_a_long_steady_wind(tmp_path):
+    times_s = [*range(100), *range(86_400, 86_500)]
+    path = tmp_path / "two days.csv"
+    path.write_text("time,u,v\n" + "".join(f"{t},{4 + 2 * (t % 2)},0\n" for t in times_s))
+    velocity, rate_hz = replayed_record(Wind(record=str(path)), most_rows=10**6)
+    assert rate_hz == 1 and len(velocity) < 220
+    assert velocity[:, 0].std() == pytest.approx(1, abs=0.03)
 
 
 def test_an_oversized_file_is_refused(read, monkeypatch):
