@@ -6,8 +6,9 @@ They differ in which gains are zero and in how the others are chosen.
 from ...sim.actions import autopilot_action, motors_action
 from ...sim.autopilot import ATTITUDE, INPUT_TIME_S, MOTORS
 from ...sim.onboard import Avionics, Onboard
-from ...sim.rotations import rotate, tilt_towards, turn_between, turned, unrotate, up_axis
+from ...sim.rotations import tilt_towards, turn_between, turned, unrotate, up_axis
 from ...sim.simd import (
+    Quaternion,
     Real,
     Struct,
     Vec2,
@@ -27,8 +28,8 @@ from ...sim.simd import (
 from ...sim.vehicle import GRAVITY_MPS2
 
 # The rows of `Onboard.controller_memory`.
-_POSITION, _VELOCITY, _SLOW_VELOCITY, _DISTURBANCE = range(4)
-_INTEGRAL, _SLOW_RATES, _RATE_INTEGRAL, _COMMAND = range(4, 8)
+_POSITION, _SLOW_VELOCITY, _DISTURBANCE = range(3)
+_INTEGRAL, _SLOW_RATES, _RATE_INTEGRAL, _COMMAND = range(3, 7)
 
 _MOST_PULL_MPS2 = 6.0  # towards a far target; it sets the speed of the approach
 _MOST_INTEGRAL_MPS2 = 14.0
@@ -62,8 +63,8 @@ class CascadeGains(Struct):
     thrust_sharing: Real
     """At 0 thrust holds the height alone; at 1 it serves every axis that it points along."""
     position_filter_per_s: Real
-    velocity_filter_per_s: Real
-    """Zero takes the velocity as measured, and leaves the accelerometer out."""
+    uses_tracker: Real
+    """1 takes the state from the Kalman filter that a policy observes; 0 takes it as measured."""
     velocity_derivative_per_s: Real
     rate_derivative_per_s: Real
     most_tan_tilt: float
@@ -94,17 +95,21 @@ def _slope(onboard: Onboard, row: int, measured: Vec3, bandwidth_per_s: Real, dt
 
 
 @inline
+def _attitude(gains: CascadeGains, onboard: Onboard) -> Quaternion:
+    return where(gains.uses_tracker, onboard.estimate.track.quaternion, onboard.body.quaternion)
+
+
+@inline
 def _wanted_force(gains: CascadeGains, onboard: Onboard, dt_s: float) -> Vec3:
     """The thrust per mass, in the world frame, that the position loop asks for."""
-    body, memory, gravity = onboard.body, onboard.controller_memory, vec(0.0, 0.0, GRAVITY_MPS2)
-    felt = rotate(body.quaternion, onboard.specific_force_body) - gravity
-    trust = where(gains.velocity_filter_per_s > 0, _share(gains.velocity_filter_per_s, dt_s), 1.0)
-    velocity = _blend(onboard, _VELOCITY, felt * dt_s, body.velocity_world, trust)
+    body, track, memory = onboard.body, onboard.estimate.track, onboard.controller_memory
+    velocity = where(gains.uses_tracker, track.velocity_world, body.velocity_world)
+    position = where(gains.uses_tracker, track.position_world, body.position_world)
     trust = _share(gains.position_filter_per_s, dt_s)
-    position = _blend(onboard, _POSITION, velocity * dt_s, body.position_world, trust)
+    position = _blend(onboard, _POSITION, velocity * dt_s, position, trust)
     acceleration = _slope(onboard, _SLOW_VELOCITY, velocity, gains.velocity_derivative_per_s, dt_s)
     trust = _share(gains.observer_per_s, dt_s).xxy
-    push = _blend(onboard, _DISTURBANCE, vec(0.0, 0.0, 0.0), onboard.estimate.push_world, trust)
+    push = _blend(onboard, _DISTURBANCE, vec(0.0, 0.0, 0.0), track.push_world, trust)
 
     pull = (onboard.target_world - position) * (gains.position_per_s * gains.velocity_per_s).xxy
     pull_mps2, pull = norm(pull), shortened(pull, _MOST_PULL_MPS2)
@@ -115,7 +120,7 @@ def _wanted_force(gains: CascadeGains, onboard: Onboard, dt_s: float) -> Vec3:
     integral = shortened(integral, _MOST_INTEGRAL_MPS2)
     memory[_INTEGRAL] = vec(integral, 0.0)
 
-    force = gravity + pull - braking + integral
+    force = vec(0.0, 0.0, GRAVITY_MPS2) + pull - braking + integral
     force -= gains.velocity_derivative.xxy * acceleration + gains.observer_weight.xxy * push
     lift = maximum(force.z, _LEAST_LIFT_MPS2)
     return vec(shortened(force.xy, lift * gains.most_tan_tilt), lift)
@@ -125,7 +130,7 @@ def _wanted_force(gains: CascadeGains, onboard: Onboard, dt_s: float) -> Vec3:
 def _wanted_thrust(gains: CascadeGains, avionics: Avionics, onboard: Onboard, force: Vec3) -> Real:
     """Thrust per weight along body z, by weighted least squares, ahead of the rotors' lag."""
     up, speeds, frame = (
-        up_axis(onboard.body.quaternion),
+        up_axis(_attitude(gains, onboard)),
         onboard.body.rotor_speeds,
         avionics.airframe,
     )
@@ -144,7 +149,7 @@ def _off_the_pole(direction: Vec3) -> Vec3:
 @inline
 def _wanted_rates(gains: CascadeGains, onboard: Onboard, force: Vec3) -> Vec3:
     """Tilt and heading are corrected apart, so that a slow turn never delays the tilt."""
-    attitude = onboard.body.quaternion
+    attitude = _attitude(gains, onboard)
     tilt_rad = 2 * tilt_towards(_off_the_pole(unrotate(attitude, force))).xy
     yaw_rate = gains.angle_per_s.y * turn_between(attitude, onboard.heading).z
     # No faster than half the available torque can stop, or a large turn would overshoot.
@@ -176,7 +181,7 @@ def _angular_acceleration(gains: CascadeGains, onboard: Onboard, wanted: Vec3, d
 @kernel
 def advise_hold(fleet: CascadeGains, avionics: Avionics, onboard: Onboard, block: int) -> None:
     gains, actions, dt_s = fleet[block], avionics.actions, avionics.period_s
-    attitude = onboard.body.quaternion
+    attitude = _attitude(gains, onboard)
     force = _wanted_force(gains, onboard, dt_s)
     turn = _wanted_rates(gains, onboard, force)
     if actions.mode == MOTORS:

@@ -52,14 +52,15 @@ def design_of(task: AttitudeTask, name: Any) -> Design:
     if name not in NAMES:
         raise InputError(f"unknown classical controller {name!r}: use {', '.join(NAMES)}")
     per_s, motors = _bandwidths(task), task.action == "motors"
-    heading = _heading_loop(per_s, motors)
+    # The tracker observes the wind's push, so a PID on it would be a second PID-observer.
+    fixed = _heading_loop(per_s, motors) | {"uses_tracker": float(name != "PID")}
     shared = {"thrust_sharing": 0.8, "position_filter_per_s": 15.0}
 
     if name == "LQR":
 
         def solve(numbers: Mapping[str, float]) -> Gains:
             chosen = {key: numbers[key] for key in shared}
-            return Gains(name=name, values=lqr_gains(task, numbers) | chosen | heading)
+            return Gains(name=name, values=lqr_gains(task, numbers) | chosen | fixed)
 
         # One lag is a poor model of an autopilot's loops, so leave them more margin.
         tilt_per_s = per_s.tilt * (0.95 if motors else 0.55)
@@ -67,8 +68,8 @@ def design_of(task: AttitudeTask, name: Any) -> Design:
         return Design(START_WEIGHTS | bandwidths | shared, solve)
 
     start = _cascade(per_s, motors) | shared
-    start |= _derivatives(per_s, motors) if name == "PID" else _observer(task, per_s)
-    return Design(start, lambda numbers: Gains(name=name, values={**numbers, **heading}))
+    start |= _derivatives(per_s, motors) if name == "PID" else _observer(per_s, motors)
+    return Design(start, lambda numbers: Gains(name=name, values={**numbers, **fixed}))
 
 
 def _heading_loop(per_s: _Bandwidths, motors: bool) -> Numbers:
@@ -111,17 +112,17 @@ def _derivatives(per_s: _Bandwidths, motors: bool) -> Numbers:
     return terms
 
 
-def _observer(task: AttitudeTask, per_s: _Bandwidths) -> Numbers:
+def _observer(per_s: _Bandwidths, motors: bool) -> Numbers:
     """The observer cancels most of the wind, which leaves the horizontal integral little to do."""
     terms = {
-        "velocity_filter_per_s": 35.0,
+        "horizontal_response": 0.9,
         "thrust_lead": per_s.lead,
         "horizontal_integral_per_s": 0.08 * per_s.tilt,
         "horizontal_observer_weight": 0.85,
         "vertical_observer_weight": 0.65,
-        "horizontal_observer_per_s": 0.6 / task.sensors.estimator_time_s,
-        "vertical_observer_per_s": 0.5 / task.sensors.estimator_time_s,
+        "horizontal_observer_per_s": 2.5 * per_s.lift,
+        "vertical_observer_per_s": per_s.lift,
     }
-    if task.action == "motors":
+    if motors:
         terms |= {"torque_feedback": 1.3 * per_s.lead, "torque_observer_weight": 0.7}
     return terms

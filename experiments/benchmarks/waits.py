@@ -22,7 +22,6 @@ env.reset(seed=0)
 env.step(env.action_space.sample())
 """
 _WINDWARD = ("-m", "windward")
-_PUBLISHED_S = 18.0
 
 
 def _python_s(*arguments: str | Path, cache: Path | None = None) -> float:
@@ -70,10 +69,7 @@ def learning_time(bench: Bench) -> Iterator[Row]:
     ]
     pid = f"the tuned PID's {100 * pid_m:.2f} cm at Beaufort 5"
     if beaten_s:
-        published = "published, not timed here: learning to fly in still air"
-        yield Row(
-            f"Until the default recipe beats {pid}", "s", beaten_s[0], published, _PUBLISHED_S
-        )
+        yield Row(f"Until the default recipe beats {pid}", "s", beaten_s[0])
     yield Row(
         "The whole default training" + ("" if beaten_s else f", which never beat {pid}"),
         "s",

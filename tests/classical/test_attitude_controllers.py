@@ -89,8 +89,10 @@ def test_default_gains_hold_any_quad_at_beaufort_3(grams, thrust_to_weight, name
     assert rmse_m(totals).mean() < 0.3
 
 
-@pytest.mark.parametrize(("name", "reads_it"), [("PID", False), ("PID-observer", True)])
-def test_only_the_observer_relies_on_the_accelerometer(name, reads_it):
+@pytest.mark.parametrize(
+    ("name", "reads_it"), [("PID", False), ("LQR", True), ("PID-observer", True)]
+)
+def test_only_the_plain_pid_ignores_the_accelerometer(name, reads_it):
     task = AttitudeTask(episode_s=2.0)
     shaken = task.replace(sensors=PROFILES["mocap"].replace(accelerometer_noise_mps2=3.0))
     gains = default_gains(task, name)
