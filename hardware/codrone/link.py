@@ -20,7 +20,7 @@ _LEAST_RANGE_HZ = 10.0
 _LONGEST_ROUND_TRIP_S = 0.3
 _LIFT_OFF_S, _BLIND_START_S, _UNCONFIRMED_S = 3.0, 2.0, 6.0
 _NEAR_M, _APPROACH_MPS = 0.08, 0.2
-_FROZEN_READINGS, _FROZEN_STICK = 20, 15
+_FROZEN_READINGS, _FROZEN_STICK = 60, 15  # readings under such a stick count three times
 _ON_THE_FLOOR = Measurement((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
 
 
@@ -135,8 +135,8 @@ class CoDroneLink(Link):
         moving = abs(self._latest.get("stick", [0])[0]) >= _FROZEN_STICK
         if [range_mm] != self._latest.get("range"):
             self._unmoved_readings = 0
-        elif moving:
-            self._unmoved_readings += 1
+        elif self._in_flight:
+            self._unmoved_readings += 3 if moving else 1
         if self._height.add(time_s, range_mm):
             self._measurement, self._sampled_s = self._height.measurement(), time_s
 
@@ -202,7 +202,7 @@ class CoDroneLink(Link):
         start_s = self._clock.now()
         while "down" not in self._latest:
             if self._clock.now() - max(start_s, self._arrived_s.get("state", 0.0)) > _UNCONFIRMED_S:
-                raise LinkError("the drone was told to land, but does not answer")
+                raise LinkError("the drone does not answer, so its landing cannot be confirmed")
             yield
 
     def close(self) -> None:

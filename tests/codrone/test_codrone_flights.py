@@ -107,6 +107,14 @@ def test_9999_centres_the_stick_whether_the_drone_is_high_or_low(bench, height_m
     assert "9999" in reading.problem
 
 
+def test_a_stuck_range_is_noticed_in_a_still_hover_too(bench):
+    drone = bench("codrone-edu")
+    drone.run(drone.link.take_off(0.8))
+    drone.firmware.faults.add("range-stuck")
+
+    assert "stuck" in drone.run(3.5).problem
+
+
 @both
 def test_zeros_after_take_off_are_not_taken_for_the_floor(bench, model):
     drone = bench(model)
@@ -237,7 +245,7 @@ def test_a_calibration_finds_the_stick_gain_and_later_flights_use_it(
 def test_a_calibration_that_the_height_does_not_follow_is_not_stored(rehearse, monkeypatch):
     monkeypatch.setattr(EduEmulator, "dead_band", 60)
     monkeypatch.setattr("windward.hardware.codrone.link._NEAR_M", 0.2)
-    monkeypatch.setattr("windward.hardware.codrone.link._FROZEN_READINGS", 1000)
+    monkeypatch.setattr("windward.hardware.codrone.link._FROZEN_READINGS", 10_000)
 
     with pytest.raises(WindwardError, match="no calibration"):
         rehearse("codrone-edu", purpose="calibrate", duration_s=15)
