@@ -18,6 +18,7 @@ FITTED_SHARE = 0.7
 PRECISE = 0.1
 """A value is fitted if its 95 % interval is within this fraction of it."""
 ROUGH = 0.5
+_ROUGH_DELAY = 0.2
 _LEAST_WIDTH = 0.01  # of a value: no model is better than this, whatever the statistics say
 
 
@@ -119,6 +120,8 @@ def _judge(model: Model, joint: Estimate, name: str, doubt: str | None) -> Findi
     status: Status = "not determined"
     if doubt is None and width <= max(PRECISE * abs(value), 0.001 * (quantity.unit == "s")):
         status, is_bounded = "fitted", True
+    elif is_bounded and quantity.field == "command_delay_s" and width > _ROUGH_DELAY * value:
+        doubt = "too rough to replace the range of delays that training covers"
     elif is_bounded and abs(value - start) > width:
         status = "rough"  # still better than a value that the log rules out
     elif doubt is None:
