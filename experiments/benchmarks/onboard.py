@@ -15,6 +15,7 @@ from ...agents.training import train
 from ...safety import Measurement, SafetyFilter
 from ...sim.flight_log import ACTION, POSITION, QUATERNION, RATES, SPECIFIC_FORCE, VELOCITY
 from ...sim.tasks.settings import AttitudeTask
+from ...sim.wind.settings import Wind
 from .rows import Bench, Row
 from .simulation import TASK_ID
 from .stopwatch import calls_per_cpu_s
@@ -24,7 +25,7 @@ _CALLS = "calls per CPU s"
 
 def onboard(bench: Bench) -> Iterator[Row]:
     """Both replay the measurements of a flight at Beaufort 5."""
-    base = AttitudeTask(wind=5)
+    base = AttitudeTask(wind=Wind.at_beaufort(5))
     task, recipe = method(default_method(base), base)
     trained = train(task, recipe.replace(steps=1, validations=0), seed=0)
     trained.policy.save(bench.scratch / "policy.npz")

@@ -18,6 +18,7 @@ from ...agents.classical import default_gains
 from ...agents.flying import fly
 from ...sim.flight_log import FlightLog
 from ...sim.tasks.settings import AttitudeTask
+from ...sim.wind.settings import Wind
 from .rows import Bench, Row
 from .simulation import TASK_ID
 from .stopwatch import cpu_s
@@ -30,14 +31,14 @@ _STATUS = Path("/proc/self/status")
 
 
 def _flight(seconds: float) -> FlightLog:
-    task = AttitudeTask(wind=4, episode_s=seconds)
+    task = AttitudeTask(wind=Wind.at_beaufort(4), episode_s=seconds)
     return fly(task, default_gains(task), seed=0, engine="fast")[0]
 
 
 def _evaluation(folder: Path, flights: int) -> Callable[[], object]:
     from ..attitude.evaluation import evaluate
 
-    task = AttitudeTask(wind=5)
+    task = AttitudeTask(wind=Wind.at_beaufort(5))
     return partial(evaluate, task, default_gains(task), {5: task.wind}, 0, flights)
 
 

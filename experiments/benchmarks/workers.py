@@ -32,7 +32,7 @@ def workers(bench: Bench) -> Iterator[Row]:
     ]
     runs_per_min: dict[int, float] = {}
     for count in range(1, min(joblib.cpu_count(), 2) + 1):
-        options = RunOptions(out=bench.scratch / f"workers-{count}", jobs=count)
+        options = RunOptions(out=bench.scratch / f"workers-{count}", seeds=None, jobs=count)
         with Experiment("bench", {}, options) as experiment:
             folders = experiment.run(jobs, title=f"--jobs {count}")
         clocks = [
