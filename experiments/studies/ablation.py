@@ -34,7 +34,7 @@ def declare() -> Study:
         name = " + ".join(factor for factor in FACTORS if on[factor]) or "plain PPO"
         arms.append(Arm({"arm": name} | on, plan, [Test(paper_gust(plan.task))]))
     question = "Does demonstration guidance still help once rewards are scaled?"
-    return Study("ablation", question, arms, conclude, flights=2)
+    return Study("ablation", question, arms, conclude, flights=2, seeds=4)
 
 
 def conclude(report: Report, results: pd.DataFrame) -> list[str]:

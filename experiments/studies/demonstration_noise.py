@@ -45,7 +45,7 @@ def declare() -> Study:
     question = (
         "How good must the demonstrator be? Hybrid-DGRL with scaled rewards, in the paper's gust."
     )
-    return Study("demonstration-noise", question, arms, conclude, flights=2)
+    return Study("demonstration-noise", question, arms, conclude, flights=2, seeds=4)
 
 
 def conclude(report: Report, results: pd.DataFrame) -> list[str]:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ...sim.tasks.lookup import definition_of
 from ...sim.wind.settings import Wind
 from ..plans import make_plan
 from ..report import Report
@@ -9,7 +10,7 @@ from ..scoring import labelled
 from .findings import add_arms, effect, where
 from .study import Arm, Study, Test
 
-STEPS = 2_000_000
+STEPS = 3_000_000
 WHOLE = "all terms"
 _FIGURES = {
     "pos_rmse_m": "position RMSE",
@@ -20,12 +21,13 @@ _FIGURES = {
 
 
 def declare() -> Study:
-    settings = {"method": "PPO", "steps": STEPS, "validations": 4}
+    # Keeping to the effort budget would raise the other charges to make up for a missing one.
+    settings = {"method": "PPO", "steps": STEPS, "validations": 4, "keep_to_budget": False}
     whole, tests = make_plan("attitude", settings), [Test(labelled(Wind.at_beaufort(5)))]
     assert whole.task.kind == "attitude"
     arms = [Arm({"arm": WHOLE}, whole, tests)]
     for term, weight in whole.task.reward:
-        if weight:
+        if weight and term in definition_of(whole.task).reward_terms:
             plan = make_plan("attitude", settings, {"reward": {term: 0.0}})
             arms.append(Arm({"arm": f"without {term}"}, plan, tests))
     question = "What does each term of the attitude reward buy? Plain PPO, tested at Beaufort 5."

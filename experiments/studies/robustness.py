@@ -14,7 +14,7 @@ from ..scoring import labelled
 from .findings import where
 from .study import RAPTOR, Arm, Study, Test, failed
 
-STEPS = 4_000_000
+STEPS = 5_000_000
 BEAUFORT = 3
 """The wind in which the faults are flown."""
 NOMINAL, UNDELAYED = "none", "none, and no command delay"
@@ -46,7 +46,7 @@ def rung(stress: str, level: float, sensors: Sensors) -> Test:
 
 
 def declare() -> Study:
-    settings = {"steps": STEPS, "validations": 4}
+    settings = {"steps": STEPS, "validation_flights": 16}
     plans = [make_plan("attitude", settings, own) for own in ({"method": "PPO"}, {})]
     breeze = labelled(Wind.at_beaufort(BEAUFORT))
     tests = [
