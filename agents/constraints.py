@@ -9,7 +9,7 @@ from .ppo.vec_env import FleetVecEnv
 from .recipes import Lagrangian
 
 _AIMED_BUDGET = 0.96  # other flights than the validation's must stay within it too
-_LARGEST_STEP = 1.3
+_LARGEST_STEP = 1.15
 _PRICE_RANGE = (0.5, 8.0)  # beyond these a policy turns reckless, or gives up flying
 
 
@@ -36,6 +36,6 @@ def reprice_effort(terms: Any, start: RewardWeights, effort: Effort) -> None:
         ("rates", effort.rate_rms_rad_s / RATE_BUDGET_RAD_S),
         ("action", effort.chatter / CHATTER_BUDGET),
     ):
-        factor = min(max((used / _AIMED_BUDGET) ** 3, 1 / _LARGEST_STEP), _LARGEST_STEP)
+        factor = min(max((used / _AIMED_BUDGET) ** 2, 1 / _LARGEST_STEP), _LARGEST_STEP)
         lowest, highest = (getattr(start, name) * bound for bound in _PRICE_RANGE)
         setattr(terms, name, min(max(getattr(terms, name) * factor, lowest), highest))

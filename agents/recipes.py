@@ -44,9 +44,12 @@ class Recipe(Settings):
     learning_rate: PositiveFloat = 3e-4
     final_rate_fraction: Share = 1.0
     """The learning rate falls in a straight line to this share of itself."""
+    warm_up_fraction: Share = 0.0
+    """It first rises from zero over this share of the run."""
     gamma: Share = 0.99
     gae_lambda: Share = 0.95
     clip_range: PositiveFloat = 0.2
+    target_kl: PositiveFloat | None = None
     ent_coef: float = 0.0
     vf_coef: NonNegativeFloat = 0.5
     max_grad_norm: PositiveFloat = 0.5
@@ -60,6 +63,8 @@ class Recipe(Settings):
     validation_flights: Annotated[int, Field(ge=1, le=4096)] = 16
     keep_best: bool = False
     """Return the policy that did best on those flights, not the last."""
+    twins: bool = False
+    """Fly vehicles in pairs that meet the same wind, with opposite exploration noise."""
     keep_to_budget: bool = False
     """After each validation, adjust the charges on body rate and chatter to meet the budget."""
     start_as_demonstrator: bool = False
@@ -71,6 +76,12 @@ class Recipe(Settings):
         if self.n_envs * self.n_steps > MOST_ROLLOUT_STEPS:
             raise ValueError(f"n_envs times n_steps can be at most {MOST_ROLLOUT_STEPS:,}")
         return self
+
+    def learning_rate_at(self, remaining: float) -> float:
+        """The schedule, by the share of the run that is left."""
+        risen = min((1 - remaining) / self.warm_up_fraction, 1) if self.warm_up_fraction else 1
+        fallen = self.final_rate_fraction + (1 - self.final_rate_fraction) * remaining
+        return self.learning_rate * risen * fallen
 
 
 def default_method(task: Task) -> str:
@@ -124,15 +135,18 @@ def _attitude(name: str, task: AttitudeTask, demonstrator: Gains | None) -> tupl
         n_epochs=3,
         learning_rate=1e-3,
         final_rate_fraction=0.0,
+        warm_up_fraction=0.05,
+        target_kl=0.05,
         gae_lambda=0.97,
         ent_coef=0.01,
         log_std_init=-2.0,
         validations=24,
         validation_flights=48,
         keep_best=True,
+        twins=True,
         keep_to_budget=True,
     )
-    task = task.replace(privileged=True, reward_scale=0.02)
+    task = task.replace(privileged=True, episode_s=20.0, reward_scale=0.02)
     if name == "PPO":
         return task.replace(safety="none"), recipe
     if name == "PPO-Lagrangian":

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import LinearSchedule
 
 from ..sim.errors import InputError
 from ..sim.fleet import Fleet
@@ -24,6 +23,7 @@ from .flying import TUNING_SEED
 from .policy import Policy
 from .ppo.callbacks import RolloutCallback
 from .ppo.model import FastPPO
+from .ppo.twins import TwinPPO, pair_up
 from .ppo.vec_env import FleetVecEnv
 from .recipes import Recipe
 from .validation import effort_of, rank, validate
@@ -36,7 +36,7 @@ CONVERGED_STD = 0.05
 _CURVE_POINTS = 250
 _SB3_SETTINGS = {
     *("n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda"),
-    *("clip_range", "ent_coef", "vf_coef", "max_grad_norm"),
+    *("clip_range", "target_kl", "ent_coef", "vf_coef", "max_grad_norm"),
 }
 
 
@@ -70,11 +70,10 @@ def train(
         raise InputError(f"a training seed must be 0 to {TUNING_SEED - 1:,}, got {seed}")
     started_s = time.perf_counter()
     fleet = build_fleet(task, recipe.n_envs) if env is None else env.get_wrapper_attr("fleet")
-    rate = recipe.learning_rate
-    model = FastPPO(
+    model = (TwinPPO if recipe.twins else FastPPO)(
         "MlpPolicy",
         FleetVecEnv(fleet) if env is None else env,
-        learning_rate=LinearSchedule(rate, rate * recipe.final_rate_fraction, 1.0),
+        learning_rate=recipe.learning_rate_at,
         policy_kwargs={"net_arch": list(recipe.net_arch), "log_std_init": recipe.log_std_init},
         seed=seed,
         device="cpu",
@@ -107,7 +106,9 @@ def _stagger_episodes(fleet: Fleet) -> None:
     if fleet.count > 1:
         onboard = fleet.sim.flights.onboard
         left = np.maximum(fleet.task.episode_steps - onboard.steps, 0)
-        onboard.steps = onboard.steps + np.floor(left * np.arange(fleet.count) / fleet.count)
+        onboard.steps = onboard.steps + np.floor(
+            left * (np.arange(fleet.count) // 2 * 2) / fleet.count
+        )
 
 
 class _Recorder(RolloutCallback):
@@ -147,7 +148,9 @@ class _Recorder(RolloutCallback):
         return bool(self._rows)
 
     def _on_rollout_end(self) -> None:
-        if self.model.num_timesteps == self.model.n_envs * self.model.n_steps:
+        if self._recipe.twins:
+            pair_up(self._fleet)
+        if self.model.num_timesteps == 2 * self.model.n_envs * self.model.n_steps:
             _stagger_episodes(self._fleet)
 
     def _is_due(self, times: int) -> bool:

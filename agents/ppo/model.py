@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from stable_baselines3 import PPO
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
@@ -14,6 +15,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from ...sim.errors import WindwardError
 from .callbacks import only_counts_steps, step_watchers
+from .matmul import Floats
 from .mirror import Mirror, why_not_mirrored
 from .privileged import PrivilegedCriticPolicy
 from .rollout import Rollout, collect
@@ -86,7 +88,7 @@ class FastPPO(PPO):
                 env.episodes,
                 dones,
                 Rollout(*(getattr(rollout_buffer, name) for name in Rollout._fields)),
-                torch.randn(rollout_buffer.actions.shape, dtype=torch.float32).numpy(),
+                self._exploration_noise(*rollout_buffer.actions.shape),
                 float(rollout_buffer.gamma),
                 float(rollout_buffer.gae_lambda),
                 float(env.cost_weight),
@@ -122,7 +124,7 @@ class FastPPO(PPO):
         limits = (group["lr"], beta1, beta2, group["eps"], self.max_grad_norm)
         adam = Adam._make([*map(float, limits), mirror.read_adam()])
         objective = self._objective()
-        samples, orders = self._shuffled_samples()
+        samples, orders = self._samples(), self._sample_orders()
         batch_size = min(self.batch_size or orders.shape[1], orders.shape[1])
         batches = math.ceil(orders.shape[1] / batch_size)
         table = np.zeros((self.n_epochs * batches, len(STATISTICS)))
@@ -185,16 +187,24 @@ class FastPPO(PPO):
             normalize_advantage=bool(self.normalize_advantage),
         )
 
-    def _shuffled_samples(self) -> tuple[Samples, Any]:
-        """The rollout, and each epoch's order, drawn exactly as SB3 draws it."""
+    def _exploration_noise(self, steps: int, vehicles: int, actions: int) -> Floats:
+        return torch.randn(steps, vehicles, actions, dtype=torch.float32).numpy()
+
+    def _samples(self) -> Samples:
+        buffer = self.rollout_buffer
+        size = buffer.buffer_size * buffer.n_envs
+        arrays = [np.ascontiguousarray(getattr(buffer, name), "f") for name in Samples._fields]
+        tables = [array.reshape(size, -1) for array in arrays[:2]]
+        return Samples(*tables, *(array.reshape(size) for array in arrays[2:]))
+
+    def _sample_orders(self) -> NDArray[np.int64]:
+        """Each epoch's order, drawn exactly as SB3 draws it."""
         buffer = self.rollout_buffer
         size = buffer.buffer_size * buffer.n_envs
         orders = np.array([np.random.permutation(size) for _ in range(self.n_epochs)])  # noqa: NPY002
-        if not buffer.generator_ready:  # SB3 numbers its samples by environment first
-            orders = np.arange(size).reshape(-1, buffer.n_envs).T.ravel()[orders]
-        arrays = [np.ascontiguousarray(getattr(buffer, name), "f") for name in Samples._fields]
-        tables = [array.reshape(size, -1) for array in arrays[:2]]
-        return Samples(*tables, *(array.reshape(size) for array in arrays[2:])), orders
+        if buffer.generator_ready or buffer.n_envs == 1:
+            return orders
+        return np.arange(size).reshape(-1, buffer.n_envs).T.ravel()[orders]  # SB3's is by vehicle
 
     def _log_update(self, table: Any, last_epoch: Any, objective: Objective) -> None:
         buffer = self.rollout_buffer

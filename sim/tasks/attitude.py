@@ -13,6 +13,7 @@ from ..onboard import Avionics, Onboard
 from ..rotations import compose, inverse, turn_between, unrotate, up_axis
 from ..simd import (
     Hook,
+    Lanes,
     Real,
     Struct,
     Table,
@@ -72,6 +73,7 @@ class Terms(Struct):
     slow_mps: float
     per_turn: Vec3
     precision_m: float
+    calm_share: float
     position: float
     precision: float
     velocity: float
@@ -131,10 +133,24 @@ def reveal(terms: Terms, sim: Simulation, flight: Flight) -> None:
 
 
 @inline
+def _windiness(flight: Flight) -> Real:
+    """The episode's mean wind, where 1 is the middle of Beaufort 5 or more."""
+    return minimum(norm(flight.air.mean_world) * (1 / 9.35), 1.0)
+
+
+@inline
 def _precision(terms: Terms, error: Vec3) -> Real:
     """1 at the target and 0 far off. Between, halving the error always earns the same."""
-    per_m2 = 1 / (terms.precision_m * terms.precision_m)
-    return maximum(1 - log(1 + dot(error, error) * per_m2) / log(vec(1 + 4 * per_m2)), 0.0)
+    return maximum(1 - 0.08 * log(1 + dot(error, error) * (1 / terms.precision_m**2)), 0.0)
+
+
+@inline
+def _squared(vector: Lanes, knee: float) -> Real:
+    """The squared length while it is under `knee`, and logarithmic beyond.
+
+    A charge that grew without bound would make crashing the cheapest thing to do.
+    """
+    return knee * knee * log(1 + dot(vector, vector) * (1 / (knee * knee)))
 
 
 @kernel
@@ -146,13 +162,14 @@ def reward(terms: Terms, sim: Simulation, flight: Flight) -> None:
     disagreement = onboard.proposed - onboard.advice
     correction = onboard.proposed - onboard.action
     earned = vec(terms.position * nearness, terms.precision * _precision(terms, error))
+    thrift = terms.calm_share + (1 - terms.calm_share) * _windiness(flight) * _windiness(flight)
     charged = vec(
         terms.velocity * norm(body.velocity_world),
         terms.attitude * abs(turn_between(onboard.heading, body.quaternion).z),
-        terms.rates * minimum(dot(body.rates_body, body.rates_body), 16.0),
-        terms.action * minimum(dot(change, change), 0.25),
-        terms.imitation * nearness * minimum(dot(disagreement, disagreement), 0.25),
-        terms.correction * dot(correction, correction),
+        thrift * terms.rates * _squared(body.rates_body, 3.0),
+        thrift * terms.action * _squared(change, 0.3),
+        terms.imitation * nearness * _squared(disagreement, 0.3),
+        terms.correction * _squared(correction, 0.3),
     )
     # A crash must never be a way to stop paying.
     excess = where(flight.crashed, 50.0, 0.0)

@@ -1,6 +1,8 @@
 """The weights of the attitude task's reward terms."""
 
-from pydantic import NonNegativeFloat, PositiveFloat
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from ..settings import Settings
 
@@ -14,8 +16,10 @@ class RewardWeights(Settings):
     """Errors well below this earn no more."""
     velocity: NonNegativeFloat = 0.0
     attitude: NonNegativeFloat = 0.1
-    rates: NonNegativeFloat = 0.03
-    action: NonNegativeFloat = 1.4
+    rates: NonNegativeFloat = 0.04
+    action: NonNegativeFloat = 2.6
+    calm_share: Annotated[float, Field(ge=0, le=1)] = 0.15
+    """The share of the last two that is charged in still air. It reaches 1 at Beaufort 5."""
 
 
 PAPER_WEIGHTS = RewardWeights(
