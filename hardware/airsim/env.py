@@ -1,6 +1,6 @@
 """The altitude task in AirSim, as a Gymnasium environment."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from ...sim.envs import FleetEnv
 from ...sim.tasks.settings import AltitudeTask
@@ -15,7 +15,7 @@ class AirSimEnv(FleetEnv):
     Other keywords are the task's settings. The default plant is `airsim`: AirSim as it is.
     """
 
-    metadata = {"render_modes": []}  # noqa: RUF012
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
 
     def __init__(
         self,
