@@ -115,3 +115,30 @@ def show_inputs(configs: list[dict[str, Any]], winds: list[Wind]) -> None:
             path = Path(wind.record)
             record = read_wind_record(path, wind.record_format)
             click.echo(wind_summary.describe(record, path.name), err=True)
+
+
+def training_options(steps: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add `method`, `steps`, `seed` and `parent`. `steps` describes the default."""
+    options = (
+        click.option(
+            "--method", metavar="NAME", help="As in the experiments.  [default: a filtered one]"
+        ),
+        click.option(
+            "--steps", metavar="N", type=step_count, help=f"As in 2e6.  [default: {steps}]"
+        ),
+        click.option("--seed", type=int, help="[default: 0]"),
+        click.option(
+            "--from",
+            "parent",
+            type=click.Path(exists=True, file_okay=False, path_type=Path),
+            metavar="RUN",
+            help="Fine-tune this run's policy, with its settings.",
+        ),
+    )
+
+    def add(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add

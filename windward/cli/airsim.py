@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ._options import out_option, quick_option
+from ._task_options import configs_from, training_options
 
 _connect_option = click.option(
     "--connect", "address", metavar="HOST[:PORT]", help="[default: 127.0.0.1:41451]"
@@ -25,16 +26,7 @@ def command() -> None:
 @_emulate_option
 @out_option
 @quick_option
-@click.option("--method", metavar="NAME", help="As in the experiments.  [default: a filtered one]")
-@click.option("--steps", metavar="N", type=float, help="[default: 102400; with --from 10240]")
-@click.option("--seed", type=int, help="[default: 0]")
-@click.option(
-    "--from",
-    "parent",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    metavar="RUN",
-    help="Fine-tune this run's policy.",
-)
+@training_options(steps="102400; with --from 10240")
 @click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -43,7 +35,6 @@ def command() -> None:
 def train(address: str | None, emulate: bool, out: Path | None, quick: bool, **given: Any) -> None:
     """Train a policy, at one step for each second of AirSim's time. Resets the simulator."""
     from ..experiments.in_airsim import airsim_plan, reach, train_in_airsim
-    from ._task_options import configs_from
 
     parent = given.pop("parent")
     from_file, from_options = configs_from(given.pop("config"), given)

@@ -7,23 +7,14 @@ from typing import Any
 import click
 
 from ._options import out_option, quick_option
-from ._task_options import configs_from, show_inputs, step_count, task_options, winds_from
+from ._task_options import configs_from, show_inputs, task_options, training_options, winds_from
 
 
 @click.command("train")
 @click.argument("kind", type=click.Choice(["attitude", "altitude"]), required=False)
 @out_option
 @quick_option
-@click.option("--method", metavar="NAME", help="As in the experiments.  [default: a filtered one]")
-@click.option("--steps", metavar="N", type=step_count, help="As in 2e6.  [default: the method's]")
-@click.option("--seed", type=int, help="[default: 0]")
-@click.option(
-    "--from",
-    "parent",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    metavar="RUN",
-    help="Fine-tune this run's policy, with its settings and a quarter of the steps.",
-)
+@training_options(steps="the method's; with --from a quarter")
 @click.option("--dry-run", is_flag=True, help="Print every setting as a config file, and stop.")
 @click.option(
     "--wind",
