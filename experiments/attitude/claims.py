@@ -116,7 +116,7 @@ def engine_targets(engines: pd.DataFrame) -> list[Verdict]:
     for name in OURS:
         gap_pct = engines.loc[engines["controller"] == name, "gap_pct"].abs().max(skipna=False)
         claim = f"{name}'s RMSE in the two engines agrees within {_ENGINE_GAP_PCT} %"
-        measured = f"at most {gap_pct:.1f} % apart, over seeds and levels"
+        measured = f"at most {gap_pct:.2g} % apart, over seeds and levels"
         verdicts.append(Verdict(claim, measured, gap_pct <= _ENGINE_GAP_PCT))
     return verdicts
 

@@ -53,6 +53,12 @@ def add_accuracy(report: Report, results: pd.DataFrame, by: str = "wind") -> Non
     caption = "Position RMSE in cm: means over seeds, with 95 % intervals."
     report.table(accuracy_table(results, by), f"{caption} {CRASH_NOTE}")
     labels = list(results[by].unique())
+    totals = results.groupby("controller", sort=False)[["crashes", "flights"]].sum()
+    wrecked = totals.index[totals["crashes"] == totals["flights"]]
+    caption = "Error against wind: geometric means over seeds, with 95 % intervals."
+    if 0 < len(wrecked) < len(totals):  # they would take most of the scale
+        results = results[~results["controller"].isin(wrecked)]
+        caption += f" Not drawn, because every flight crashed: {', '.join(wrecked)}."
     figure, grid = new_figure(1, 2, row_height_in=3.8, sharey=True)
     panels = {"pos_rmse_m": "Position RMSE, cm", "pos_peak_m": "Peak position error, cm"}
     for axes, (column, title) in zip(grid.flat, panels.items(), strict=True):
@@ -74,7 +80,6 @@ def add_accuracy(report: Report, results: pd.DataFrame, by: str = "wind") -> Non
         grid[0, 0].set_ylim(0.6 * errors_cm[errors_cm > 0].min(), 1.6 * np.nanmax(errors_cm))
         log_axis(grid[0, 0])
     legend(figure)
-    caption = "Error against wind: geometric means over seeds, with 95 % intervals."
     report.figure("error_against_wind", figure, caption)
 
 

@@ -97,7 +97,7 @@ def add_training(
     grid[0, 0].axhline(pid_m, color=colour("PID"), linestyle="--", linewidth=1, label="PID")
     grid[0, 0].set_ylabel("Validation RMSE, m")
     plot_curve(grid[0, 1], curves, "episode_length")
-    grid[0, 1].set_ylabel("Episode length, steps")
+    grid[0, 1].set(ylabel="Episode length, steps", ylim=(0, None))
     legend(figure)
     report.figure(
         "learning",
@@ -107,7 +107,9 @@ def add_training(
     report.table(
         _matching_table(tables.training),
         "When a run's validation flights were first as accurate as the tuned PID's on the same "
-        "flights: in the training winds, and at level 5. Times leave out compiling.",
+        "flights: in the training winds, and at level 5. Times leave out compiling. Hybrid-DGRL "
+        "starts out repeating the tuned PID-observer, so it can match PID before it has learnt "
+        "anything: its figure is then simply its first validation.",
     )
     for name in ("PPO-paper", "PPO"):
         terms = [c for c in curves[name][0] if c.startswith("reward_") and curves[name][0][c].any()]
