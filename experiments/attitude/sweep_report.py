@@ -27,6 +27,11 @@ def ranking(results: pd.DataFrame) -> str:
 
 def add_accuracy(report: Report, tables: Tables) -> None:
     report.section("Who holds position best", ranking(tables.results))
+    report.text(
+        "PID flies on the raw measurements, without the accelerometer. LQR, PID-observer and the "
+        "policies other than PPO-paper share one Kalman estimate, so PID-observer is the "
+        "like-for-like rival of a policy."
+    )
     sections.add_accuracy(report, tables.results, "beaufort")
     for rival in ("PID", "PID-observer"):
         sections.add_differences(report, tables.results, rival, "beaufort")
