@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from ...sim.simd import LANES
@@ -64,7 +64,7 @@ class _Matrix:
         down = builder.select(builder.icmp_signed("==", rows, rows.type(1)), rows.type(0), down)
         self._builder, self._strides = builder, (down, across)
         self._corner = builder.bitcast(array.data, cgutils.voidptr_t)
-        self._corner = self._address(*corner, ir.IntType(8))
+        self._corner = self._address(corner[0], corner[1], ir.IntType(8))
 
     def _address(self, row: Any, column: Any, element: Any) -> Any:
         address = self._corner
@@ -73,10 +73,11 @@ class _Matrix:
             address = self._builder.gep(address, [self._builder.mul(index, stride)])
         return self._builder.bitcast(address, element.as_pointer())
 
-    def _vector(self, row: Any, vector: int) -> Any:
-        return self._builder.gep(self._address(row, 0, _VECTOR), [cgutils.int32_t(vector)])
+    def _vector(self, row: Any, vector: Any) -> Any:
+        index = cgutils.int32_t(vector) if isinstance(vector, int) else vector
+        return self._builder.gep(self._address(row, 0, _VECTOR), [index])
 
-    def load(self, row: Any, vector: int) -> Any:
+    def load(self, row: Any, vector: Any) -> Any:
         return self._builder.load(self._vector(row, vector), align=4)
 
     def store(self, row: int, vector: int, value: Any) -> None:
@@ -191,6 +192,34 @@ def transpose(out: Floats, matrix: Floats) -> None:
             _transpose_block(out, matrix, row, column)
 
 
+@intrinsic
+def _dot_rows(_: Any, left: Any, right: Any, i: Any, j: Any, vectors: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a = _Matrix(context, builder, left, values[0], (values[2], 0))
+        b = _Matrix(context, builder, right, values[1], (values[3], 0))
+        sums = cgutils.alloca_once_value(builder, _constant(0))
+        with cgutils.for_range(builder, values[4]) as loop:
+            pair = a.load(0, loop.index), b.load(0, loop.index)
+            builder.store(_multiply_add(builder, *pair, builder.load(sums)), sums)
+        kind = ir.FunctionType(_VECTOR.element, [_VECTOR.element, _VECTOR])
+        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
+        add_up = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(
+            add_up, [_VECTOR.element(-0.0), builder.load(sums)], fastmath=["reassoc"]
+        )
+
+    return types.float32(left, right, types.intp, types.intp, types.intp), emit
+
+
+@routine
+def row_products_plus(out: Floats, left: Floats, rows: Floats, bias: Floats) -> None:
+    """`out[:] = left @ rows.T + bias`, for rows too few to fill a vector."""
+    for j in range(len(rows)):
+        for i in range(len(left)):
+            out[i, j] = _dot_rows(left, rows, i, j, rows.shape[1] // LANES) + bias[0, j]
+
+
+@register_jitable
 def padded(size: int) -> int:
     return -(-size // LANES) * LANES
 

@@ -27,6 +27,8 @@ def why_not_mirrored(policy: ActorCriticPolicy) -> str | None:
     for space in (policy.observation_space, policy.action_space):
         if not isinstance(space, spaces.Box) or len(space.shape) != 1:
             return "a space is not a flat Box"
+    if not (policy.mlp_extractor.policy_net and policy.mlp_extractor.value_net):
+        return "a network has no hidden layer"
     if policy.use_sde:
         return "use_sde is set"
     if policy.activation_fn is not nn.Tanh:
@@ -58,20 +60,24 @@ class Mirror:
             (policy.log_std, self.state[:, : len(policy.log_std)])
         ]
         for chain, network in zip(chains, (self.actor, self.critic), strict=True):
-            for linear, (offset, inputs, outputs, units) in zip(chain, network.layers, strict=True):
-                block = self.state[:, offset : offset + (inputs + 1) * outputs]
-                block = block.reshape(3, inputs + 1, outputs)[:, :, :units]
-                self._views.append((linear.weight, block[:, : linear.in_features].swapaxes(1, 2)))
-                self._views.append((linear.bias, block[:, inputs]))
+            for linear, (offset, rows, columns) in zip(chain, network.layers, strict=True):
+                end, units = offset + rows * columns, linear.out_features
+                weights = self.state[:, offset:end].reshape(3, rows, columns)
+                weights = weights if linear is chain[-1] else weights.swapaxes(1, 2)
+                self._views.append((linear.weight, weights[:, :units, : linear.in_features]))
+                self._views.append((linear.bias, self.state[:, end : end + units]))
 
     def _lay_out(self, chain: list[nn.Linear]) -> Network:
         layers, inputs = [], chain[0].in_features
         for linear in chain:
             outputs = padded(linear.out_features)
-            layers.append((self._size, inputs, outputs, linear.out_features))
-            self._size += (inputs + 1) * outputs
+            rows, columns = (
+                (linear.out_features, inputs) if linear is chain[-1] else (inputs, outputs)
+            )
+            layers.append((self._size, rows, columns))
+            self._size += rows * columns + outputs
             inputs = outputs
-        width = max(layer[2] for layer in layers)
+        width = max(padded(linear.out_features) for linear in chain)
         return Network(
             layers=np.array(layers, np.int64),
             activations=aligned_zeros(len(chain), CHUNK, width),

@@ -204,7 +204,8 @@ class FastPPO(PPO):
         orders = np.array([np.random.permutation(size) for _ in range(self.n_epochs)])  # noqa: NPY002
         if buffer.generator_ready or buffer.n_envs == 1:
             return orders
-        return np.arange(size).reshape(-1, buffer.n_envs).T.ravel()[orders]  # SB3's is by vehicle
+        by_vehicle = np.arange(size).reshape(-1, buffer.n_envs).T  # as SB3 lays its samples out
+        return by_vehicle.take(orders)
 
     def _log_update(self, table: Any, last_epoch: Any, objective: Objective) -> None:
         buffer = self.rollout_buffer

@@ -1,7 +1,8 @@
 """A tanh multilayer perceptron, forwards and backwards, on up to `CHUNK` samples at a time.
 
-All layers of both networks lie in one flat vector. A layer is a block of `inputs + 1` rows: the
-transposed weights, then the bias. Padding is zero and stays zero, since its gradient is zero.
+All layers of both networks lie in one flat vector, each as its weights and then its bias. Hidden
+weights are stored input by output, and the few rows of the last layer's output by input, so that
+products run along the wide side. Padding is zero and stays zero, since its gradient is zero.
 """
 
 from typing import Any, NamedTuple
@@ -14,9 +15,11 @@ from numpy.typing import NDArray
 
 from .matmul import (
     Floats,
+    padded,
     product_plus,
     product_times_tanh_slope,
     routine,
+    row_products_plus,
     tanh_of_product_plus,
     transpose,
 )
@@ -27,13 +30,13 @@ CHUNK = 64
 
 class Network(NamedTuple):
     layers: NDArray[np.int64]
-    """For each layer: offset in the flat vector, padded inputs, padded outputs, true outputs."""
+    """For each layer: its offset in the flat vector, and the rows and columns of its weights."""
     activations: Floats
     """(layer, sample, unit). The last layer's are the network's output."""
     slopes: Floats
     """The loss's derivative by each layer's sums, shaped as `activations`."""
     transposed: Floats
-    """(layer, output, input): the weights as the backward pass reads them."""
+    """(layer, output, input): hidden weights as the backward pass reads them."""
     ones: Floats
 
 
@@ -56,9 +59,9 @@ def _matrix_at(_: Any, flat: Any, offset: Any, rows: Any, columns: Any) -> Any:
 @njit(inline="always")
 def _block(flat: Floats, network: Network, layer: int) -> tuple[Floats, Floats]:
     """A layer's weights and bias."""
-    offset, inputs, outputs, _ = network.layers[layer]
-    bias = _matrix_at(flat, offset + inputs * outputs, 1, outputs)
-    return _matrix_at(flat, offset, inputs, outputs), bias
+    offset, rows, columns = network.layers[layer]
+    bias = _matrix_at(flat, offset + rows * columns, 1, columns)
+    return _matrix_at(flat, offset, rows, columns), bias
 
 
 @routine
@@ -66,39 +69,39 @@ def forward(network: Network, parameters: Floats, inputs: Floats) -> None:
     """Fill `network.activations`. Columns of `inputs` beyond the first layer's are ignored."""
     count, last = inputs.shape[0], len(network.layers) - 1
     below = inputs
-    for layer in range(last + 1):
+    for layer in range(last):
         weights, bias = _block(parameters, network, layer)
-        out, left = network.activations[layer, :count, : bias.size], below[:, : len(weights)]
-        if layer < last:
-            tanh_of_product_plus(out, left, weights, bias)
-        else:
-            product_plus(out, left, weights, bias)
+        out = network.activations[layer, :count, : bias.size]
+        tanh_of_product_plus(out, below[:, : len(weights)], weights, bias)
         below = out
+    weights, bias = _block(parameters, network, last)
+    row_products_plus(network.activations[last], below, weights, bias)
 
 
 @routine
 def prepare_backward(network: Network, parameters: Floats) -> None:
     """Call whenever the parameters have changed."""
-    for layer in range(1, len(network.layers)):
+    for layer in range(1, len(network.layers) - 1):
         transpose(network.transposed[layer], _block(parameters, network, layer)[0])
 
 
 @routine
-def backward(network: Network, gradient: Floats, inputs: Floats) -> None:
+def backward(network: Network, parameters: Floats, gradient: Floats, inputs: Floats) -> None:
     """Add to `gradient`, given a `forward` on these inputs and the last layer's `slopes`."""
-    count = inputs.shape[0]
-    for layer in range(len(network.layers) - 1, -1, -1):
+    count, last = inputs.shape[0], len(network.layers) - 1
+    ones = network.ones[:, :count]
+    weights, bias = _block(gradient, network, last)
+    units, width = weights.shape
+    slopes = network.slopes[last, :count, :units]
+    product_plus(weights, slopes.T, network.activations[last - 1, :count, :width], weights)
+    product_plus(bias, ones, network.slopes[last, :count, : padded(units)], bias)
+    above = _block(parameters, network, last)[0]
+    for layer in range(last - 1, -1, -1):
         weights, bias = _block(gradient, network, layer)
         fan_in, fan_out = weights.shape
-        slopes = network.slopes[layer, :count, :fan_out]
+        own = network.slopes[layer, :count, :fan_out]
+        product_times_tanh_slope(own, slopes, above, network.activations[layer, :count, :fan_out])
         below = network.activations[layer - 1, :count, :fan_in] if layer else inputs[:, :fan_in]
-        product_plus(weights, below.T, slopes, weights)
-        product_plus(bias, network.ones[:, :count], slopes, bias)
-        if layer:
-            units = network.layers[layer, 3]
-            product_times_tanh_slope(
-                network.slopes[layer - 1, :count, :fan_in],
-                slopes[:, :units],
-                network.transposed[layer, :units, :fan_in],
-                below,
-            )
+        product_plus(weights, below.T, own, weights)
+        product_plus(bias, ones, own, bias)
+        slopes, above = own, network.transposed[layer, :fan_out, :fan_in]

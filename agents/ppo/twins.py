@@ -30,7 +30,7 @@ class TwinPPO(FastPPO):
 
 
 def pair_up(fleet: Fleet) -> None:
-    """End the episodes of twins that differ, as after one's crash, so that the next are the same."""
+    """End the episodes of twins that differ, as after one's crash, so that the next agree."""
     flights: Any = fleet.sim.flights
     seed, episode, steps = flights.seed, flights.episode, flights.onboard.steps
     twin = np.arange(fleet.count) ^ 1

@@ -84,10 +84,10 @@ def update(
                 _gather_rows(samples.observations, batch[first : first + count], chunk)
                 forward(actor, parameters, chunk)
                 _policy_loss(actor, targets, inverse_std, objective, len(batch), gradient, row)
-                backward(actor, gradient, chunk)
+                backward(actor, parameters, gradient, chunk)
                 forward(critic, parameters, chunk)
                 _value_loss(critic, targets, objective, len(batch), row)
-                backward(critic, gradient, chunk)
+                backward(critic, parameters, gradient, chunk)
             if row[_KL] > 1.5 * objective.target_kl:
                 return done + 1, done
             done += 1

@@ -54,7 +54,7 @@ def update_both(fast, stock, rounds=2):
         {"learning_rate": 3e-3, "clip_range": 0.05, "ent_coef": 0.02, "clip_range_vf": 0.1},
         {"learning_rate": lambda left: 1e-3 * left, "clip_range": lambda left: 0.1 * left},
         {"batch_size": 149, "max_grad_norm": 100.0, "vf_coef": 2.0},
-        {"normalize_advantage": False, "policy_kwargs": {"net_arch": []}},
+        {"normalize_advantage": False, "policy_kwargs": {"net_arch": [2]}},
         {"learning_rate": 1e-2, "target_kl": 0.003, "n_epochs": 10},
         {"policy_kwargs": {"net_arch": {"pi": [70, 5, 33], "vf": [128]}, "log_std_init": -1.0}},
         {"policy": PrivilegedCriticPolicy, "policy_kwargs": {"actor_size": 4}},
@@ -79,6 +79,7 @@ def test_updates_leave_the_same_weights_moments_and_logs_as_stock_sb3(settings):
     "settings",
     [
         {"use_sde": True},
+        {"policy_kwargs": {"net_arch": []}},
         {"policy_kwargs": {"activation_fn": torch.nn.ReLU}},
         {"policy_kwargs": {"optimizer_class": torch.optim.SGD}},
         {"policy_kwargs": {"optimizer_kwargs": {"weight_decay": 0.1}}},
