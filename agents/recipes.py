@@ -72,9 +72,11 @@ class Recipe(Settings):
     lagrangian: Lagrangian | None = None
 
     @model_validator(mode="after")
-    def _rollout_fits_in_memory(self) -> Self:
+    def _can_be_run(self) -> Self:
         if self.n_envs * self.n_steps > MOST_ROLLOUT_STEPS:
             raise ValueError(f"n_envs times n_steps can be at most {MOST_ROLLOUT_STEPS:,}")
+        if self.twins and self.n_envs % 2:
+            raise ValueError(f"twins need an even n_envs, got {self.n_envs}")
         return self
 
     def learning_rate_at(self, remaining: float) -> float:
@@ -154,11 +156,7 @@ def _attitude(name: str, task: AttitudeTask, demonstrator: Gains | None) -> tupl
     task = task.replace(safety="robust", correction_penalty=1.0)
     if name == "PPO-Safety":
         return task, recipe
-    guidance = Guidance(demonstrator=demonstrator, observe=True, imitation_weight=0.1)
+    guidance = Guidance(demonstrator=demonstrator, observe=True, imitation_weight=0.02)
     return task.replace(guidance=guidance), recipe.replace(
-        start_as_demonstrator=True,
-        log_std_init=-3.0,
-        learning_rate=7e-4,
-        ent_coef=0.005,
-        gamma=0.98,
+        start_as_demonstrator=True, log_std_init=-2.7, learning_rate=8e-4
     )

@@ -102,7 +102,7 @@ def train(
 
 
 def _stagger_episodes(fleet: Fleet) -> None:
-    """Cut the first episodes short by even amounts, so that each rollout samples all their phases."""
+    """Cut the first episodes short by even amounts, so that a rollout samples every phase."""
     if fleet.count > 1:
         onboard = fleet.sim.flights.onboard
         left = np.maximum(fleet.task.episode_steps - onboard.steps, 0)
@@ -181,7 +181,7 @@ class _Recorder(RolloutCallback):
         if self._recipe.keep_best and (self._best is None or rank(scores) <= self._best[0]):
             parameters = copy.deepcopy(self.model.get_parameters())
             self._best = rank(scores), self.model.num_timesteps, parameters
-        task, flew = self._fleet.task, math.inf not in scores.values()
+        task, flew = self._fleet.task, not scores["validation_crashes"]
         if (
             self._recipe.keep_to_budget
             and task.kind == "attitude"

@@ -12,14 +12,18 @@ from .flying import VALIDATION_SEED, Controller, score
 from .recipes import Recipe
 
 _ATTITUDE_FLIGHT_S = 15.0
+_EXCESS_POWER = 6  # shaking never buys accuracy this fast, so a good policy within budget wins
 
 
 def validate(task: Task, controller: Controller, recipe: Recipe) -> dict[str, float]:
-    """Fly the validation flights, the same for any controller. One crash makes an error infinite."""
+    """Fly the validation flights, the same for any controller. A crash makes an error infinite."""
     if task.kind == "altitude":  # in the training winds: the paper's test gust stays unseen
         flights: Task = task.replace(scored_after_s=min(10.0, task.episode_s / 2), privileged=False)
         totals = score(flights, controller, VALIDATION_SEED, recipe.validation_flights)
-        return {"validation_rmse_m": _mean_rmse_m(totals)}
+        return {
+            "validation_rmse_m": _mean_rmse_m(totals),
+            "validation_crashes": float(totals["crashes"].sum()),
+        }
     flights = task.for_evaluation().replace(episode_s=_ATTITUDE_FLIGHT_S)
     mixed, strongest = (
         score(flights.replace(wind=wind), controller, VALIDATION_SEED, recipe.validation_flights)
@@ -32,6 +36,7 @@ def validate(task: Task, controller: Controller, recipe: Recipe) -> dict[str, fl
         "validation_level5_rmse_m": _mean_rmse_m(strongest) if at_level_5 else math.nan,
         "validation_rate_rms_rad_s": effort.rate_rms_rad_s,
         "validation_chatter": effort.chatter,
+        "validation_crashes": float(mixed["crashes"].sum() + strongest["crashes"].sum()),
     }
 
 
@@ -39,10 +44,12 @@ def effort_of(scores: Mapping[str, float]) -> Effort:
     return Effort(scores.get("validation_rate_rms_rad_s", 0), scores.get("validation_chatter", 0))
 
 
-def rank(scores: Mapping[str, float]) -> tuple[bool, float, float]:
-    """Smaller is better: no crash, then within the effort budget, then the least error."""
+def rank(scores: Mapping[str, float]) -> tuple[float, float]:
+    """Smaller is better: the fewest crashes, then the least error, with excess effort charged."""
     errors = [v for name, v in scores.items() if name.endswith("rmse_m") and not math.isnan(v)]
-    return math.inf in errors, max(effort_of(scores).budget_used, 1.0), math.prod(errors)
+    excess = max(effort_of(scores).budget_used, 1.0)
+    cost = math.prod(errors) ** (1 / len(errors)) * excess**_EXCESS_POWER
+    return scores["validation_crashes"], cost
 
 
 def _mean_rmse_m(totals: Mapping[str, Any]) -> float:

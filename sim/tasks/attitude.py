@@ -86,7 +86,7 @@ class Terms(Struct):
 
 @inline
 def _softened(vector: Vec3, unit: float) -> Vec3:
-    """In this unit while it is small, and growing as a square root beyond, so tanh keeps its slope."""
+    """In this unit while small, and a square root beyond, so that tanh keeps its slope."""
     scaled = vector * (1 / unit)
     return scaled * (1 / sqrt(sqrt(1 + dot(scaled, scaled))))
 
@@ -116,10 +116,17 @@ def observe(terms: Terms, avionics: Avionics, onboard: Onboard, block: int) -> N
         seen[k] = clip(seen[k] * terms.scales[k], -OBSERVATION_LIMIT, OBSERVATION_LIMIT)
 
 
+@inline
+def _fair_error(flight: Flight) -> Vec3:
+    """The true error, less the sensors' drift, which no controller can know of."""
+    drift = vec(flight.sensors.drift_m, 0.0)
+    return flight.onboard.target_world - flight.body.position_world - drift
+
+
 @kernel
 def reveal(terms: Terms, sim: Simulation, flight: Flight) -> None:
     body, frame, attitude = flight.body, flight.airframe, flight.body.quaternion
-    error = shortened(flight.onboard.target_world - body.position_world, FAR_M)
+    error = shortened(_fair_error(flight), FAR_M)
     acceleration = flight.specific_force_body - unrotate(attitude, vec(0.0, 0.0, GRAVITY_MPS2))
     truth = vec(
         _softened(unrotate(attitude, error), terms.near_m),
@@ -156,7 +163,7 @@ def _squared(vector: Lanes, knee: float) -> Real:
 @kernel
 def reward(terms: Terms, sim: Simulation, flight: Flight) -> None:
     body, onboard = flight.body, flight.onboard
-    error = onboard.target_world - body.position_world
+    error = _fair_error(flight)
     nearness = exp(-norm(error) * (1 / FAR_M))
     change = onboard.sent[0] - onboard.sent[1]
     disagreement = onboard.proposed - onboard.advice
