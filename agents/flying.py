@@ -125,7 +125,7 @@ def _record(fleet: Fleet, act: Callable[[], Any]) -> tuple[Any, Any]:
             table[k] = row
         if np.count_nonzero(fleet.terminated) > crashed:
             flown[fleet.terminated & (flown == steps)] = step + 1
-            if (crashed := np.count_nonzero(fleet.terminated)) == fleet.count:
+            if (crashed := int(np.count_nonzero(fleet.terminated))) == fleet.count:
                 break
     table[(step + 1) * rows] = fleet.read_log_row()
     return table, flown * rows + 1

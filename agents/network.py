@@ -36,7 +36,7 @@ def _tanh(x: np.float32) -> np.float32:
     return _f32(2) * p * q / (p * p + q * q)
 
 
-@kernel(fastmath={"contract"})  # type: ignore[untyped-decorator]
+@kernel(fastmath={"contract"})
 def forward(
     parameters: Floats, widths: NDArray[np.int64], limit: float, inputs: Floats, outputs: Floats
 ) -> None:

@@ -9,7 +9,7 @@ from ..sim.computer import OnboardComputer
 from ..sim.errors import InputError
 from ..sim.signals import FilterStatus, Measurement, Setpoint, Vector
 from ..sim.tasks.settings import Gains, Task
-from .assembly import Controller, equip, with_controller
+from .assembly import Controller, FleetController, equip, with_controller
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,8 @@ class Pilot:
     """Everything is compiled by the constructor. Call `step` once every `task.period_s`."""
 
     def __init__(self, task: Task, controller: Controller) -> None:
+        if isinstance(controller, FleetController):
+            raise InputError("this controller reads a simulated fleet, so it cannot fly a vehicle")
         if task.kind == "attitude" and task.preset == "paper":
             raise InputError("the paper preset observes the true wind, which no vehicle measures")
         self.task, self.controller = with_controller(task, controller), controller

@@ -1,6 +1,7 @@
 """Starting a policy from something better than random weights."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from stable_baselines3 import PPO
@@ -15,7 +16,7 @@ _LINEAR_RANGE = 0.5  # tanh bends a full-throw action by a few percent at this g
 def load_weights(model: PPO, path: Path) -> None:
     """Take the actor, critic and exploration noise of a saved model. Only tensors are read."""
     try:
-        _, saved, _ = load_from_zip_file(path, load_data=False, device="cpu")
+        saved: Any = load_from_zip_file(path, load_data=False, device="cpu")[1]
         model.policy.load_state_dict(saved["policy"])
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{path} is not a run's model.zip: {error}") from None
@@ -32,8 +33,9 @@ def pass_advice_through(model: PPO, definition: Definition) -> None:
     assert advice.name == "advice"
     size, head = advice.size, model.policy.action_net
     source, gain = slice(-size, None), _LINEAR_RANGE / advice.scale
+    hidden = [m for m in model.policy.mlp_extractor.policy_net if isinstance(m, torch.nn.Linear)]
     with torch.no_grad():
-        for layer in model.policy.mlp_extractor.policy_net[::2]:
+        for layer in hidden:
             if layer.out_features < size:
                 raise InputError(f"start_as_demonstrator needs layers of at least {size} units")
             layer.weight[:size] = 0

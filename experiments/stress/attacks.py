@@ -36,7 +36,8 @@ def attack_scene(folder: Path, progress: Progress, scene: Scene, seed: int, effo
     against = task if task.kind == "altitude" else task.replace(episode_s=10)
     adversary = train_adversary(against, math.ceil(_ADVERSARY_STEPS * effort), seed)
     policies = {**SCRIPTED, "PPO adversary": adversary}
-    rows, worst = [], (math.inf, None)
+    rows: list[dict[str, Any]] = []
+    worst: tuple[float, FlightLog | None] = (math.inf, None)
     engines: tuple[Engine, ...] = ("fast", "pybullet") if task.episode_s <= 60 else ("fast",)
     for number, (wind_name, wind) in enumerate(scene.winds.items()):
         for engine in engines:

@@ -1,7 +1,7 @@
 """What the stress test flies: which tasks, in which winds, and for how many steps."""
 
 from ...sim.settings import Settings
-from ...sim.tasks.settings import AltitudeTask, AttitudeTask, Task
+from ...sim.tasks.settings import AltitudeTask, Task, task_from_dict
 from ...sim.vehicle import Vehicle
 from ...sim.wind.settings import Gust, Wind
 
@@ -20,9 +20,9 @@ class Scene(Settings):
     """Of the full number of steps."""
 
     def under_each_filter(self) -> list["Scene"]:
-        others = ("paper", "none") if self.task.kind == "altitude" else ("none",)
+        others = ["paper", "none"] if self.task.kind == "altitude" else ["none"]
         if self.task.episode_s > 60:
-            others = ()  # the long flights are about the filter's drift margin alone
+            others = []  # the long flights are about the filter's drift margin alone
         return [
             self.replace(task=self.task.replace(safety="robust")),
             *(self.replace(task=self.task.replace(safety=s), share=SIDE_SHARE) for s in others),
@@ -51,9 +51,10 @@ def scene_of(name: str, task: Task, share: float = 1.0) -> Scene:
 
 def standard_scenes(vehicle: Vehicle) -> list[Scene]:
     modes = ("motors", "rates", "attitude")
-    flow = {mode: AttitudeTask(vehicle=vehicle, action=mode, episode_s=30) for mode in modes[1:]}
+    tasks = {mode: task_from_dict({"vehicle": vehicle, "action": mode}) for mode in modes}
+    flow = {mode: tasks[mode].replace(episode_s=30) for mode in modes[1:]}
     return [
-        *(scene_of(m, AttitudeTask(vehicle=vehicle, action=m, sensors="mocap")) for m in modes),
+        *(scene_of(mode, task.replace(sensors="mocap")) for mode, task in tasks.items()),
         *(scene_of(f"{mode}-flow", task, 0.2) for mode, task in flow.items()),
         Scene(
             name="attitude-flow-long",

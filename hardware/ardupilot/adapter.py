@@ -172,7 +172,7 @@ class ArduPilotLink(Link):
         result = yield from wire.command(mavlink.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, 0, 0, 0, climb_m)
 
         def has_left() -> bool:
-            return telemetry.landed_state != mavlink.MAV_LANDED_STATE_ON_GROUND
+            return bool(telemetry.landed_state != mavlink.MAV_LANDED_STATE_ON_GROUND)
 
         # A resend is refused once the first has worked, so the state decides.
         if result != mavlink.MAV_RESULT_ACCEPTED and not (yield from wire.until(has_left, 1.0)):

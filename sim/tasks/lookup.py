@@ -8,4 +8,4 @@ from .settings import Task
 def definition_of(task: Task) -> Definition:
     if task.kind == "altitude":
         return altitude.define(task)
-    return (attitude_paper if task.preset == "paper" else attitude).define(task)
+    return attitude_paper.define(task) if task.preset == "paper" else attitude.define(task)

@@ -69,7 +69,7 @@ class Canvas:
         return np.array(image)
 
     def _in_camera(self, points_world: Array) -> Array:
-        return (points_world - self._eye_world) @ _WORLD_TO_CAMERA.T
+        return np.asarray((points_world - self._eye_world) @ _WORLD_TO_CAMERA.T)
 
     def _pixels(self, points_camera: Array) -> Array:
         depth_m = np.maximum(points_camera[..., 2:], _NEAR_M)

@@ -57,6 +57,9 @@ def lane_of(name: str, meta: Mapping[str, Any]) -> Lane:
 class Replay:
     """Saved flights by name, each from its own first row."""
 
+    _t_s: float
+    _tracks: list[Track]
+
     def __init__(self, logs: Mapping[str, FlightLog]) -> None:
         check_lane_count(len(logs))
         self._logs = [

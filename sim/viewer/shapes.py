@@ -24,7 +24,8 @@ def pointing_matrix(direction: Array) -> Array:
     x, y, z = direction
     climb_rad = math.atan2(z, math.hypot(x, y))
     cos, sin = math.cos(climb_rad), math.sin(climb_rad)
-    return heading_matrix(math.atan2(y, x)) @ np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
+    climb = np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
+    return np.asarray(heading_matrix(math.atan2(y, x)) @ climb)
 
 
 def circle(points: int) -> Array:

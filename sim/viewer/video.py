@@ -13,7 +13,7 @@ _FORMATS = {  # size, frames a second, and the longest video in seconds
     ".mp4": ((960, 540), 30, 3600),
     ".gif": ((720, 360), 20, 60),  # every frame is held in memory, to choose the palette
 }
-_ENCODERS = {
+_ENCODERS: dict[str, dict[str, object]] = {
     ".mp4": {"quality": None, "output_params": ["-crf", "22", "-preset", "veryfast"]},
     ".gif": {
         "codec": "gif",

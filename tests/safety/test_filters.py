@@ -112,10 +112,10 @@ def test_it_always_returns_a_usable_action_and_says_what_happened(task):
 
     assert first(AT_REST, 0.0625) == (0.0625, FilterStatus.UNCHANGED)
     assert first(AT_REST, np.nan) == (pytest.approx(0, abs=0.02), FilterStatus.INVALID_ACTION)
-    lift, status = first(
-        Measurement((0, 0, 1.86 if task.action == "motors" else 1.78), (0, 0, 0)), 1
-    )
-    assert lift < 0.5 and status == FilterStatus.CORRECTED
+    envelope = guard.envelope
+    margin_m = envelope.margin_m if task.kind == "altitude" else envelope.calm_margin_m[1]
+    lift, status = first(Measurement((0, 0, 2.01 - margin_m), (0, 0, 0)), 1)
+    assert lift <= 0 and status == FilterStatus.CORRECTED
     lift, status = first(Measurement((0, 0, 0.2), (0, 0, 0)), -1)
     assert lift > 0 and status == FilterStatus.OUTSIDE
     if task.kind == "attitude":
