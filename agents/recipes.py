@@ -140,7 +140,7 @@ def _attitude(name: str, task: AttitudeTask, demonstrator: Gains | None) -> tupl
         warm_up_fraction=0.05,
         target_kl=0.05,
         gae_lambda=0.97,
-        ent_coef=0.01,
+        ent_coef=0.025,
         log_std_init=-2.0,
         validations=24,
         validation_flights=48,
@@ -148,7 +148,8 @@ def _attitude(name: str, task: AttitudeTask, demonstrator: Gains | None) -> tupl
         twins=True,
         keep_to_budget=True,
     )
-    task = task.replace(privileged=True, episode_s=20.0, reward_scale=0.02)
+    # Short episodes practise the start in a strong wind, which is where new policies crash.
+    task = task.replace(privileged=True, episode_s=5.0, reward_scale=0.02)
     if name == "PPO":
         return task.replace(safety="none"), recipe
     if name == "PPO-Lagrangian":
@@ -156,7 +157,7 @@ def _attitude(name: str, task: AttitudeTask, demonstrator: Gains | None) -> tupl
     task = task.replace(safety="robust", correction_penalty=1.0)
     if name == "PPO-Safety":
         return task, recipe
-    guidance = Guidance(demonstrator=demonstrator, observe=True, imitation_weight=0.02)
-    return task.replace(guidance=guidance), recipe.replace(
-        start_as_demonstrator=True, log_std_init=-2.7, learning_rate=8e-4
+    guidance = Guidance(demonstrator=demonstrator, observe=True, imitation_weight=0.005)
+    return task.replace(guidance=guidance, episode_s=20.0), recipe.replace(
+        start_as_demonstrator=True, log_std_init=-2.7, learning_rate=8e-4, ent_coef=0.04
     )

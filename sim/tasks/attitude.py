@@ -3,6 +3,7 @@
 Vectors are in the frame of the heading to hold, so a policy flies the same at any heading.
 """
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ..autopilot import MOTORS
 from ..mixer import mixer_of
 from ..onboard import Avionics, Onboard
-from ..rotations import compose, inverse, turn_between, unrotate, up_axis
+from ..rotations import compose, cos_tilt, inverse, turn_between, unrotate, up_axis
 from ..simd import (
     Hook,
     Lanes,
@@ -61,8 +62,10 @@ FEATURES = (
 )
 _SIZE = sum(feature.size for feature in FEATURES)
 _REVEALED_SIZE = 12
+_COS_STEEP = math.cos(math.radians(50))  # what the strongest gusts of Beaufort 5 take
+_TUMBLING_RAD_S = 3.5
 REWARD_TERMS = (
-    *("position", "precision", "velocity", "attitude", "rates", "action"),
+    *("position", "precision", "velocity", "attitude", "upset", "rates", "action"),
     *("imitation", "correction"),
 )
 
@@ -78,6 +81,7 @@ class Terms(Struct):
     precision: float
     velocity: float
     attitude: float
+    upset: float
     rates: float
     action: float
     imitation: float
@@ -160,6 +164,13 @@ def _squared(vector: Lanes, knee: float) -> Real:
     return knee * knee * log(1 + dot(vector, vector) * (1 / (knee * knee)))
 
 
+@inline
+def _upset(flight: Flight) -> Real:
+    """Zero in ordinary flight. Crashes are too rare to learn from, and this comes before them."""
+    steepness = maximum(_COS_STEEP - cos_tilt(flight.body.quaternion), 0.0)
+    return steepness + 0.02 * maximum(norm(flight.body.rates_body) - _TUMBLING_RAD_S, 0.0)
+
+
 @kernel
 def reward(terms: Terms, sim: Simulation, flight: Flight) -> None:
     body, onboard = flight.body, flight.onboard
@@ -173,7 +184,8 @@ def reward(terms: Terms, sim: Simulation, flight: Flight) -> None:
     charged = vec(
         terms.velocity * norm(body.velocity_world),
         terms.attitude * abs(turn_between(onboard.heading, body.quaternion).z),
-        thrift * terms.rates * _squared(body.rates_body, 3.0),
+        terms.upset * _upset(flight),
+        thrift * thrift * terms.rates * _squared(body.rates_body, 3.0),
         thrift * terms.action * _squared(change, 0.3),
         terms.imitation * nearness * _squared(disagreement, 0.3),
         terms.correction * _squared(correction, 0.3),

@@ -10,16 +10,17 @@ from ..settings import Settings
 class RewardWeights(Settings):
     """The defaults are the `tuned` preset's. docs/tasks.md defines each term."""
 
-    position: NonNegativeFloat = 0.2
+    position: NonNegativeFloat = 1.0
     precision: NonNegativeFloat = 1.0
     precision_m: PositiveFloat = 0.003
     """Errors well below this earn no more."""
     velocity: NonNegativeFloat = 0.0
     attitude: NonNegativeFloat = 0.1
+    upset: NonNegativeFloat = 12.0
     rates: NonNegativeFloat = 0.04
-    action: NonNegativeFloat = 2.6
-    calm_share: Annotated[float, Field(ge=0, le=1)] = 0.15
-    """The share of the last two that is charged in still air. It reaches 1 at Beaufort 5."""
+    action: NonNegativeFloat = 5.0
+    calm_share: Annotated[float, Field(ge=0, le=1)] = 0.08
+    """Scales the last two down in still air. They are charged in full from Beaufort 5."""
 
 
 PAPER_WEIGHTS = RewardWeights(

@@ -208,7 +208,13 @@ class AttitudeTask(_Task):
                 "start_heading_rad": 0.0,
             }
         if given.get("action", "motors") != "motors":
-            return defaults | {"sensors": "flow", "period_s": 0.02, "delay_s": (0.01, 0.06)}
+            return defaults | {
+                "sensors": "flow",
+                "period_s": 0.02,
+                "delay_s": (0.01, 0.06),
+                # Drift sets the error in calm air, so effort spent there buys nothing.
+                "reward": RewardWeights(calm_share=0.5),
+            }
         return defaults
 
     @model_validator(mode="after")
