@@ -1,4 +1,4 @@
-"""The `windward` and `python` commands in the README and docs/ work as they are written.
+"""The commands, code and links in the README and docs/ work as they are written.
 
 Each page's commands run in order, in this process and in an empty folder, shortened by `QUICK`.
 Those that need a drone, a server or a file of the reader's own are only parsed.
@@ -25,8 +25,9 @@ from windward.sim.tasks.settings import AttitudeTask
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
-SHELL_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+CODE_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"(?:\$ )?(?:\w+=\S+ )*(?:\S*bin/)?(windward|python)[\d.]*( .*)")
+NEEDS_A_SERVER_OR_A_SCREEN = re.compile(r"AirSimEnv|Cluster|replay\(")
 TOOLS = {"pip", "venv", "pytest", "build"}
 ALIASES = {
     "-m windward": [],
@@ -49,7 +50,7 @@ QUICK = {  # added to any command that has the option; of two values, the later 
 def commands_in(text):
     """Return the words of each command in a page's shell blocks."""
     commands = []
-    for language, block in SHELL_BLOCK.findall(text):
+    for language, block in CODE_BLOCK.findall(text):
         lines = re.split(r"\n|&&", block.replace("\\\n", " "))
         for line in lines if language in ("", "sh", "bash", "shell", "console") else ():
             if match := COMMAND.fullmatch(line.strip()):
@@ -147,7 +148,7 @@ class Reader:
     def follow(self, command):
         """Run a command in the current folder if it can be run, and return whether it was."""
         program, *words = command
-        missing = [path for path in inputs_of(command) if not self._provide(path)]
+        missing = [path for path in inputs_of(command) if not self.provide(path)]
         assert not any(path.startswith(("examples/", "experiments/")) for path in missing), missing
         if program == "python":
             if not missing:
@@ -164,7 +165,7 @@ class Reader:
             run_windward(quick_form(words, options))
         return True
 
-    def _provide(self, path):
+    def provide(self, path):
         """Make a missing result with the command that writes it, on whichever page that is."""
         for folder, command in self._writers.items():
             if Path(path).is_relative_to(folder) and not Path(folder).exists():
@@ -211,10 +212,28 @@ def test_a_pages_commands_work(page, reader):
     text = page.read_text(encoding="utf-8")
     for command in commands_in(text):
         reader.follow(command)
-    for mention in re.findall(r"`windward ([^`]+)`", SHELL_BLOCK.sub("", text)):
+    for mention in re.findall(r"`windward ([^`]+)`", CODE_BLOCK.sub("", text)):
         command, options, rest = subcommand_of(mention.split())
         if not isinstance(command, click.Group):
             assert set(re.findall(r"--[a-z-]+", " ".join(rest))) <= options, mention
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_python_and_links_work(page, reader):
+    text = page.read_text(encoding="utf-8")
+    for target in re.findall(r"\]\((?!http)([^)]+)\)", text):
+        name, _, anchor = target.partition("#")
+        linked = page.parent / name if name else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-").lower() for h in headings]
+    for code in (code for language, code in CODE_BLOCK.findall(text) if language == "python"):
+        if NEEDS_A_SERVER_OR_A_SCREEN.search(code):
+            code = "\n".join(re.findall(r"^from windward.*", code, re.MULTILINE))
+        for path in re.findall(r'"(runs/[^"]+)"', code):
+            assert reader.provide(path), path
+        exec(code, {})
 
 
 @pytest.mark.parametrize(
