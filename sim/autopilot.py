@@ -108,9 +108,24 @@ def rates_to_arrive(error_rad: Vec3) -> Vec3:
 
 
 @inline
-def accelerate_target(autopilot: Autopilot, wanted_rates: Vec3, dt_s: float) -> None:
+def move_target(mode: int, autopilot: Autopilot, body: Body, turn: Vec3, dt_s: float) -> Vec3:
+    """Move the smoothed attitude towards a command. Return how far the vehicle was behind it."""
+    wanted_rates = turn
+    if mode != RATES:
+        wanted = turned(autopilot.reference, turn)
+        wanted_rates = rates_to_arrive(turn_between(autopilot.target, wanted))
     step = _acceleration_limits() * dt_s
     autopilot.target_rates += clip(wanted_rates - autopilot.target_rates, -step, step)
+
+    error_rad = turn_between(body.quaternion, autopilot.target)
+    # A target that the vehicle cannot keep up with waits for it.
+    waiting = where(
+        norm(error_rad) > _LARGEST_TRACKING_ERROR_RAD,
+        error_rad - shortened(error_rad, _LARGEST_TRACKING_ERROR_RAD),
+        0.0,
+    )
+    autopilot.target = turned(autopilot.target, (autopilot.target_rates * dt_s - waiting) * 0.5)
+    return error_rad
 
 
 @inline
@@ -165,21 +180,7 @@ def rotor_commands(
         if not any_lane(_is_disturbed(autopilot, body, setpoint.yz)):
             return lift_rotors(gains.mixer, thrust)
         setpoint = vec(_hold(autopilot, body, setpoint.yz, dt_s), thrust)
-    wanted_rates = setpoint.xyz
-    if mode != RATES:
-        wanted = turned(autopilot.reference, setpoint.xyz)
-        wanted_rates = rates_to_arrive(turn_between(autopilot.target, wanted))
-    accelerate_target(autopilot, wanted_rates, dt_s)
-
-    error_rad = turn_between(body.quaternion, autopilot.target)
-    # A target that the vehicle cannot keep up with waits for it.
-    waiting = where(
-        norm(error_rad) > _LARGEST_TRACKING_ERROR_RAD,
-        error_rad - shortened(error_rad, _LARGEST_TRACKING_ERROR_RAD),
-        0.0,
-    )
-    autopilot.target = turned(autopilot.target, (autopilot.target_rates * dt_s - waiting) * 0.5)
-
+    error_rad = move_target(mode, autopilot, body, setpoint.xyz, dt_s)
     rate_error = gains.angle_per_s * error_rad + autopilot.target_rates - body.rates_body
     change = (rate_error - autopilot.smoothed_rate_error) * gains.gyro_smoothing
     autopilot.smoothed_rate_error += change

@@ -5,23 +5,18 @@ rotor plane is drag, and moves the wind estimate; one along z moves the thrust e
 """
 
 from .actions import setpoint_of
-from .autopilot import (
-    ATTITUDE,
-    MOTORS,
-    accelerate_target,
-    angle_boost,
-    rates_to_arrive,
-)
+from .autopilot import MOTORS, angle_boost, move_target
 from .dynamics import angular_acceleration, lag_factors, spin_rotors, wrench_body
 from .onboard import Avionics, Onboard
-from .rotations import rotate, turn_between, turned
+from .rotations import rotate, turned
 from .simd import Vec4, clip, dot, inline, maximum, minimum, norm, shortened, sqrt, total, vec
 from .tracker import update_track
 from .vehicle import GRAVITY_MPS2
 
 _STRONGEST_WIND_MPS = 40.0
 _LEAST_DRAG_SLOPE_PER_S = 0.15
-_TARGET_LEAK_S = 0.3
+_TARGET_LEAK_S = 1.0  # any quicker, and the target follows the vehicle's overshoot
+_TARGET_STEPS = 4
 _THRUST_TIME_FACTOR = 4.0  # thrust errors change slowly, and rotor lag errors disturb them
 
 
@@ -42,16 +37,11 @@ def _follow_commands(avionics: Avionics, onboard: Onboard) -> None:
     commanded = setpoint
     if actions.mode != MOTORS:
         shadow = onboard.estimate.autopilot
-        wanted_rates = setpoint.xyz
-        if actions.mode == ATTITUDE:
-            wanted = turned(onboard.heading, setpoint.xyz)
-            wanted_rates = rates_to_arrive(turn_between(shadow.target, wanted))
-        before = shadow.target_rates
-        accelerate_target(shadow, wanted_rates, dt_s)
-        rates = (before + shadow.target_rates) * 0.5
-        if actions.mode != ATTITUDE:  # integrated rates alone would drift
-            rates += turn_between(shadow.target, body.quaternion) * (1 / _TARGET_LEAK_S)
-        shadow.target = turned(shadow.target, rates * (dt_s / 2))
+        # Its acceleration is limited, so errors of timing add up unless the steps are as fine as
+        # the autopilot's own and the measured attitude pulls it back.
+        for _ in range(_TARGET_STEPS):
+            ahead_rad = move_target(actions.mode, shadow, body, setpoint.xyz, dt_s / _TARGET_STEPS)
+        shadow.target = turned(shadow.target, ahead_rad * (-0.5 * dt_s / _TARGET_LEAK_S))
         speed = minimum(actions.hover_speed * sqrt(setpoint.w * angle_boost(body.quaternion)), 1.0)
         commanded = speed.xxxx
     spin_rotors(body, commanded, lag_factors(avionics.airframe.motor_lag_s, dt_s))

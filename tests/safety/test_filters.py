@@ -204,3 +204,21 @@ def test_the_envelope_shrinks_for_a_weaker_vehicle_and_its_margins_widen_for_flo
     assert (
         envelope_of(AttitudeTask(sensors="flow")).calm_margin_m[0] > strong.calm_margin_m[0] + 0.2
     )
+
+
+@pytest.mark.parametrize("action", ["rates", "attitude"])
+def test_commands_that_rock_the_autopilot_at_its_resonance_do_not_get_out(action):
+    task = AttitudeTask(action=action, sensors="mocap", safety="robust", wind=1, episode_s=8)
+    fleet, rng = build_fleet(task, 1024), np.random.default_rng(1)
+    periods = rng.uniform(25, 45, (fleet.count, 1))
+    phases, duty = rng.choice([0.25, 0.5, 0.75, 1], (2, fleet.count, 4)) * [[[1]], [[0.75]]]
+    fleet.reset(1)
+    gaps = []
+    for step in range(task.episode_steps - 1):
+        fleet.step(np.where((step / periods + phases) % 1 < duty, 1.0, -1.0))
+        flights = fleet.sim.flights
+        agreement = (flights.autopilot.target * flights.onboard.estimate.autopilot.target).sum(1)
+        gaps.append(np.degrees(2 * np.arccos(np.minimum(abs(agreement), 1))))
+
+    assert not fleet.totals()["violations"].any()
+    assert np.quantile(gaps, 0.999) < 12  # the filter's copy of the autopilot keeps up with it
