@@ -45,8 +45,7 @@ def is_missing_mark(values: NDArray[np.float64], role: str, factor: float) -> ND
     """Find the numbers that loggers write for no value, where they cannot well be a reading."""
     marks = np.isin(np.abs(values), _MISSING_NUMBERS) | (np.abs(values) >= 1e20)
     if role != "direction":
-        return np.asarray(
-            marks & ((np.abs(values) * factor > 25) | ((values < 0) & (role == "speed")))
-        )
+        large = np.abs(values) >= min(25 / factor, 999)  # -9999 mm/s is no reading either
+        return np.asarray(marks & (large | ((values < 0) & (role == "speed"))))
     signed = (values[~marks] < 0).any()
     return np.asarray(marks & ((np.abs(values) > 360) | ((values < 0) & ~signed)))

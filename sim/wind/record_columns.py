@@ -12,6 +12,9 @@ ROLES = ("time", "date", "u", "v", "w", "speed", "direction")
 SPEED_UNITS = {
     "km/h": (1 / 3.6, r"km ?(/|p|per)? ?(h|hr|hour)( ?-1)?|kph|kilomet(er|re)s? ?(/|per) ?hour"),
     "cm/s": (0.01, r"cm ?(/|p|per)? ?(s|sec)( ?-1)?"),
+    "dm/s": (0.1, r"dm ?[/ ] ?s( ?-1)?"),
+    "mm/s": (0.001, r"mm ?[/ ] ?s( ?-1)?"),
+    "ft/min": (0.00508, r"(ft|feet) ?(/|per)? ?min(ute)?|fpm"),
     "ft/s": (0.3048, r"ft ?(/|p|per)? ?(s|sec)|fps|feet ?(/|per) ?second"),
     "mph": (0.44704, r"mph|mi(les?)? ?(/|per) ?(h|hr|hour)"),
     "knots": (1852 / 3600, r"knots?|kts?|kn"),
@@ -27,14 +30,14 @@ TIME_UNITS = {
     "d": (86400.0, r"d|days?"),
 }
 ANGLE_UNITS = {
-    "degrees": (1.0, r"deg(ree)?s?( ?[nt])?|[°\ufffd][nt]?"),
+    "degrees": (1.0, r"deg(ree)?s?( ?[nt])?|[°ø\ufffd][nt]?"),
     "radians": (180 / math.pi, r"rad(ian)?s?"),
 }
 Units = dict[str, tuple[float, str]]
 
 _TITLES = {
     "time": r"time( ?stamp)?|date ?time|elapsed( time)?|time elapsed|(unix|epoch)( time)?|t"
-    r"|seconds?|secs?|millis",
+    r"|time (unix|epoch)|seconds?|secs?|millis",
     "date": r"date",
     "u": r"u ?x?|east(ward)?|u east|wind x|x wind",
     "v": r"v|u ?y|north(ward)?|v north|wind y|y wind",
@@ -46,6 +49,14 @@ _TITLES = {
 _FILLERS = re.compile(
     r"\b(avg|average|mean|smp|s wvt|d1 wvt|wvt|true|sonic|horizontal|component|at|in|utc|gmt"
     r"|local|iso|\d+ ?m?|(yy)?yy|mm|dd|hh|ss)\b"
+)
+# Words that stand where a unit would, and say nothing about it.
+_NO_UNIT = re.compile(
+    r"\b(unix|epoch|posix|elapsed|since|start|from|to|towards?|north|n|compass|cardinal"
+    r"|mag(netic)?|clockwise|cw|met(eorological)?)\b"
+)
+_SCALED = re.compile(  # as in "0.1 m/s", "m/s*10" and "1/100 s"
+    r"(?i)(?<!\d)0[.,]0*1(?!\d)|([*\u00d7/]|(?<![a-z])x) ?10+\b|10\^-?\d|\bten(th)?s\b|hundredth"
 )
 _TOWARDS = re.compile(r"\b(to|towards?)\b")
 _SENSE = re.compile(r"\b(to|towards?|from( north)?)\b")
@@ -68,6 +79,8 @@ class Column:
 
     def unit(self, units: Units) -> str | None:
         """Return the unit that the file states, if it is one of `units`."""
+        if _SCALED.search(self.unit_text or self.title):
+            return None
         return find_unit(self.unit_text, units) or find_unit(self.title, units)
 
     @property
@@ -75,7 +88,10 @@ class Column:
         """Whatever stands where a unit would: in the row of units, or in brackets."""
         bracket = re.search(r"[(\[](.*)[)\]]", self.title)
         text = self.unit_text or (bracket[1] if bracket else "")
-        return text if re.search(r"[a-z]", _FILLERS.sub("", _words(text))) else ""
+        if _SCALED.search(self.unit_text or self.title):
+            return text or self.title
+        rest = _NO_UNIT.sub("", _FILLERS.sub("", _words(text)))
+        return text if re.search(r"[a-z]", rest) else ""
 
 
 def units_of(role: str) -> Units:

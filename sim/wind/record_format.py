@@ -6,8 +6,9 @@ from pydantic import PositiveFloat
 
 from ..settings import Settings
 
-SpeedUnit = Literal["m/s", "knots", "km/h", "mph", "cm/s", "ft/s"]
+SpeedUnit = Literal["m/s", "knots", "km/h", "mph", "dm/s", "cm/s", "mm/s", "ft/s", "ft/min"]
 TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d"]
+AngleUnit = Literal["degrees", "radians"]
 
 
 class RecordFormat(Settings):
@@ -27,5 +28,6 @@ class RecordFormat(Settings):
     """A `strptime` pattern, for dates whose order of day and month is not evident."""
     direction: Literal["from", "to"] | None = None
     """Whether a direction is where the wind comes from (the default) or where it goes."""
+    direction_unit: AngleUnit | None = None
     missing: tuple[float, ...] = ()
     """Numbers that mark a missing value, beyond the usual ones such as -9999."""

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from . import record_time as clock
 from .record_cells import is_missing_mark, is_missing_text, parse_numbers
-from .record_columns import ROLES, SPEED_UNITS, Column, assign_roles, find_unit, listing, units_of
+from .record_columns import ROLES, Column, assign_roles, listing
 from .record_format import RecordFormat
 from .record_table import Table, find_table
+from .record_units import choose_unit
 
 Array = NDArray[np.float64]
 
@@ -24,7 +25,6 @@ def read_samples(path: Path, form: RecordFormat, notes: list[str]) -> tuple[Arra
     """Return the times from zero and the world velocities of the rows that are whole."""
     table = find_table(path)
     wind, times = _choose_columns(table, form)
-    factors = {role: _factor(table, role, column, form, notes) for role, column in wind.items()}
     first_stamp = _first_stamp(table, times, form)
     values, seconds, lines = _read_cells(table, wind, times, bool(first_stamp), form, notes)
 
@@ -32,16 +32,16 @@ def read_samples(path: Path, form: RecordFormat, notes: list[str]) -> tuple[Arra
         raise InputError(f"no row has a readable time and wind in {listing(table.columns)}")
     if "w" in values and np.isnan(values["w"]).all():
         del values["w"]
-    if "w" not in values:
-        notes.append("there is no vertical wind in the file, so it is taken as zero")
     for role, column in values.items():
-        column[np.isin(column, form.missing) | is_missing_mark(column, role, factors[role])] = (
-            np.nan
-        )
+        factor, unit = choose_unit(table, role, wind[role], column, form)
+        notes.append(f"{wind[role]} is {_meaning(role, wind[role], form)}, in {unit}")
+        column[np.isin(column, form.missing) | is_missing_mark(column, role, factor)] = np.nan
         if np.isnan(column).all():
             raise InputError(f"{wind[role]} holds no values")
-        _refuse_impossible(column, role, factors[role], lines)
-        column *= factors[role]
+        _refuse_impossible(column, role, factor, lines)
+        column *= factor
+    if "w" not in values:
+        notes.append("no column was read as the vertical wind (w), so it is taken as zero")
     velocity_world = _velocity(values, wind, form)
     whole = np.isfinite(velocity_world).all(axis=1) & np.isfinite(seconds)
     if whole.sum() < 2:
@@ -58,7 +58,11 @@ def read_samples(path: Path, form: RecordFormat, notes: list[str]) -> tuple[Arra
         seconds = clock.unwrap_clock(seconds, first_stamp)
         notes.append(f"{' and '.join(map(str, times))}: timestamps, from {first_stamp!r}")
     else:
-        seconds = _in_seconds(seconds, times[-1], form, notes)
+        others = [cell for column in wind.values() for cell in table.first_cells(column)]
+        clock.refuse_thousands(table.first_cells(times[-1]), others, str(times[-1]))
+        factor, unit = choose_unit(table, "time", times[-1], seconds, form)
+        notes.append(f"{times[-1]} is time, in {unit}")
+        seconds = (seconds - seconds[0]) * factor
     rows = clock.in_order(seconds, lines, notes)
     return np.round(seconds[rows] - seconds[rows[0]], 6), velocity_world[whole][rows]
 
@@ -93,55 +97,15 @@ def _choose_columns(table: Table, form: RecordFormat) -> tuple[dict[str, Column]
     return wind, times
 
 
-def _factor(table: Table, role: str, column: Column, form: RecordFormat, notes: list[str]) -> float:
-    """The factor from a wind column to m/s or degrees."""
-    if role == "direction":
-        stated = column.unit(units_of(role))
-        sense = "goes to" if _points_downwind(column, form) else "comes from"
-        notes.append(
-            f"{column} is where the wind {sense}, clockwise from north, "
-            f"in {stated or 'degrees (assumed)'}"
-        )
-        return units_of(role)[stated or "degrees"][0]
-    if form.speed_unit is None and column.unit(SPEED_UNITS) is None:
-        if column.remark:
-            raise InputError(
-                f"{column} is in {column.remark!r}, an unknown unit: give --speed-unit"
-            )
-        others = {unit: entry for unit, entry in SPEED_UNITS.items() if unit != "m/s"}
-        for line in (*table.above, " ".join(table.first_rows[0])):
-            if mentioned := find_unit(line, others):
-                raise InputError(
-                    f"{column} has no unit, but the file mentions {mentioned}: give --speed-unit"
-                )
-    factor, unit = _unit(column, role, form.speed_unit, "m/s")
-    notes.append(f"{column} is {_MEANINGS[role]}, in {unit}")
-    return factor
-
-
-def _unit(column: Column, role: str, given: str | None, default: str) -> tuple[float, str]:
-    stated = column.unit(units_of(role))
-    unit = given or stated or default
-    if stated == unit:
-        origin = ""
-    elif given:
-        origin = f" (as given; the file says {stated})" if stated else " (as given)"
-    else:
-        origin = " (assumed)"
-    return units_of(role)[unit][0], unit + origin
-
-
-def _in_seconds(times: Array, column: Column, form: RecordFormat, notes: list[str]) -> Array:
-    if form.time_unit is None and column.unit(units_of("time")) is None:
-        clock.refuse_unless_seconds(times, str(column))
-    factor, unit = _unit(column, "time", form.time_unit, "s")
-    notes.append(f"{column} is time, in {unit}")
-    return np.asarray((times - times[0]) * factor)
+def _meaning(role: str, column: Column, form: RecordFormat) -> str:
+    if role != "direction":
+        return _MEANINGS[role]
+    sense = "goes to" if _points_downwind(column, form) else "comes from"
+    return f"where the wind {sense}, clockwise from north"
 
 
 def _first_cell(table: Table, column: Column) -> str:
-    cells = (row[column.index] for row in table.first_rows if column.index < len(row))
-    return next((cell for cell in cells if any(map(str.isdigit, cell))), "")
+    return next((cell for cell in table.first_cells(column) if any(map(str.isdigit, cell))), "")
 
 
 def _first_stamp(table: Table, times: list[Column], form: RecordFormat) -> str:

@@ -16,6 +16,7 @@ from .record_columns import Column, role_of
 
 _HEAD_CHARS = 200_000
 _HEAD_LINES = 300
+_FOOTER_BYTES = 2000
 _PIECE_CHARS = 8_000_000
 _DELIMITERS = (";", "\t", "|", ",", " ")  # a comma may also be a decimal mark
 _REMARK = re.compile(r"[\s\0\x1a]*$|\s*(`|#(?!N/A|[A-Z/0]+[!?]|###))")  # but no spreadsheet error
@@ -32,6 +33,17 @@ class Table:
     above: list[str]
     """The lines above the first row of data."""
     first_rows: list[list[str]]
+
+    def first_cells(self, column: Column) -> list[str]:
+        """Return a column's cells in the first rows of data."""
+        return [row[column.index] for row in self.first_rows if column.index < len(row)]
+
+    def margins(self) -> list[str]:
+        """Return the text that may name a unit: above the data, in its first row, and below it."""
+        with self.path.open("rb") as file:
+            file.seek(max(0, self.path.stat().st_size - _FOOTER_BYTES))
+            footer = file.read().decode(errors="replace").splitlines()[1:]
+        return [*self.above, " ".join(self.first_rows[0]), *footer]
 
     def pieces(self, as_numbers: Sequence[int], as_text: Sequence[int]) -> Iterator[pd.DataFrame]:
         """Yield some columns, by index, for rows labelled with their line numbers.
@@ -110,7 +122,10 @@ def find_table(path: Path) -> Table:
     splits = {mark: [_split(line, mark) for line in lines] for mark in _DELIMITERS}
     counts = {mark: sum(map(_is_data, rows)) for mark, rows in splits.items()}
     if not any(counts.values()):
-        raise InputError(f"no data: none of its first {_HEAD_LINES} lines has two or more numbers")
+        raise InputError(
+            f"no data: none of its first {_HEAD_LINES} lines has two or more plain numbers, "
+            "with no unit in their cells"
+        )
     delimiter = next(mark for mark in _DELIMITERS if 2 * counts[mark] > max(counts.values()))
     rows = splits[delimiter]
     data = [index for index, row in enumerate(rows) if _is_data(row)]

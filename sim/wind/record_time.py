@@ -15,7 +15,7 @@ _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 _DAY_S = 86400.0
 _STAMP = (
     r"(?i)^(?P<date>.*?)[\sT,_]*(?<!\d)(?P<first>\d{1,2}):(?P<second>\d\d)(?::(?P<third>\d\d))?"
-    r"(?P<fraction>[.,]\d+)?\s*(?P<half>[AP]M)?\s*(?:Z|UTC|GMT)?\s*"
+    r"(?P<fraction>[.,]\d+)?\s*(?:(?P<half>[AP])\.? ?M?\.?)?\s*(?:Z|UTC|GMT)?\s*"
     r"(?:(?P<offset_h>[+-]\d\d):?(?P<offset_min>\d\d)?)?$"
 )
 # Where the year, the month and the day stand in a date.
@@ -54,7 +54,7 @@ def _parse_loosely(text: pd.Series) -> Array:
             f"line {unclear.idxmax()}: {text[unclear].iloc[0]!r} may be hours or minutes: "
             "give --time-format %H:%M or %M:%S"
         )
-    hours = first.where(half.isna(), first % 12 + 12 * (half == "PM"))
+    hours = first.where(half.isna(), first % 12 + 12 * (half == "P"))
     clock = (hours * 3600 + second * 60 + third.fillna(0)).fillna(0)
     clock = clock.mask(short & fraction.notna(), first * 60 + second) + fraction.fillna(0)
     sign = np.where(parts["offset_h"].str.startswith("-", na=False), -1, 1)
@@ -109,7 +109,7 @@ def choose_date_order(readings: Array) -> Array:
 
 def unwrap_clock(seconds: Array, first_cell: str) -> Array:
     """Carry a time of day past midnight, and a spreadsheet's mm:ss.0 past the hour."""
-    if not re.fullmatch(r"(?i)[\d:.,]+ ?([AP]M)?", first_cell):
+    if not re.fullmatch(r"(?i)[\d:.,]+ ?([AP][M. ]*)?", first_cell):
         return seconds
     period_s = 3600.0 if re.fullmatch(r"\d+:\d\d[.,]\d+", first_cell) else _DAY_S
     return np.unwrap(seconds, period=period_s)
@@ -131,6 +131,17 @@ def refuse_unless_seconds(times: Array, title: str) -> None:
         f"{title} starts at {times[0]:.15g}, which looks like {suspicion}: "
         "give --time-unit or --time-format"
     )
+
+
+def refuse_thousands(times: list[str], others: list[str], title: str) -> None:
+    """Stop where "1,200" is a time although the other cells have decimal points, or the reverse."""
+    for group, decimal in (",.", ".,"):
+        grouped = all(re.fullmatch(rf"[1-9]\d?\d?([{group}]\d{{3}})+", cell) for cell in times)
+        if times and grouped and any(decimal in cell for cell in others):
+            raise InputError(
+                f"{title} starts at {times[0]!r}, where {group!r} may mark thousands or decimals: "
+                f"save it with no thousands separator, {_OR_RATE}"
+            )
 
 
 def in_order(seconds: Array, lines: NDArray[np.int64], notes: list[str]) -> NDArray[np.intp]:

@@ -98,6 +98,8 @@ def test_directions_either_side_of_north_average_to_north(read):
         ("WS_mph_Avg", 22.3694),
         ("Wind speed at 10 m (m s⁻¹)", 10),
         ("WS_ms_Avg", 10),
+        ("speed (mm/s)", 10_000),
+        ("Speed (ft/min)", 1968.5),
     ],
 )
 def test_the_unit_in_a_title_is_applied(read, title, ten_mps):
@@ -137,6 +139,9 @@ def test_a_missing_row_keeps_its_place_when_the_rate_is_given(read):
         (stamped("2024-03-31T01:59:59+01:00", "2024-03-31T03:00:01+02:00"), 2),
         (stamped("31/01/2024 23:59:59", "01/02/2024 00:00:01"), 2),
         (stamped("1/31/2024 11:59:59 PM", "2/1/2024 12:00:01 AM"), 2),
+        (stamped("3/14/24 11:59 a", "3/14/24 1:00 p"), 3660),
+        (stamped("11:59:59 p.m.", "12:00:01 a.m."), 2),
+        (stamped(1700000000, 1700000002, header="time (unix)"), 2),
         (stamped("01.03.2024 23:59:59,5", "02.03.2024"), 0.5),
         (stamped("03/04/2024 12:00", "03/04/2024 12:10"), 600),
         (stamped("31 Jan 2024 23:59:59", "1 Feb 2024 00:00:01"), 2),
@@ -159,6 +164,11 @@ UNCLEAR = [
     ("Units: knots\n" + CLEAN, "mentions knots", {"speed_unit": "knots"}, 1),
     ("t,speed,dir,unit\n0,1,2,km/h\n1,1,2,km/h\n", "km/h", {"speed_unit": "km/h"}, 1),
     (stamped(1700000000000, 1700000000500), "milliseconds", {"time_unit": "ms"}, 0.5),
+    ("Time in milliseconds\n" + stamped(0, 500), "--time-unit", {"time_unit": "ms"}, 0.5),
+    ("t,u,v\n1/1000 s,m/s,m/s\n0,1,2\n500,1,2\n", "1/1000 s", {"time_unit": "ms"}, 0.5),
+    ("t,u,v\nticks,m/s,m/s\n0,1,2\n500,1,2\n", "ticks", {"time_unit": "ms"}, 0.5),
+    ('t_ms,u,v\n"1,000",1.5,2\n"1,500",1.5,2\n', "thousands", {"rate_hz": 2}, 0.5),
+    ("t_ms;u;v\n1.000;1,5;2\n1.500;1,5;2\n", "thousands", {"rate_hz": 2}, 0.5),
     (stamped(45352.5, 45352.53125), "spreadsheet", {"time_unit": "d"}, 2700),
     (stamped(120058, 120059, 120100, 120101), "packed", {"time_format": "%H%M%S"}, 3),
     (stamped("12:00", "12:01"), "hours or minutes", {"time_format": "%M:%S"}, 1),
@@ -182,6 +192,34 @@ def test_what_is_unclear_is_asked_for_and_the_option_settles_it(
     with pytest.raises(InputError, match=message):
         read(text)
     assert read(text, **remedy).t_s[-1] == duration_s
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "footer", "message", "remedy"),
+    [
+        ("speed (0.1 m/s),dir", "50,270", "", "0.1 m/s", {"speed_unit": "dm/s"}),
+        ("speed,dir\ns,m/s*100,deg", "500,270", "", r"m/s\*100", {"speed_unit": "cm/s"}),
+        ("speed,dir", "18,270", "\nAll speeds in km/h\n", "km/h", {"speed_unit": "km/h"}),
+        ("windspeedmph,dir", "11.1847,270", "", "mph", {"speed_unit": "mph"}),
+        ("sknt,dir", "9.7192,270", "", "knt", {"speed_unit": "knots"}),
+        ("speed,dir,Units", "18,270,K", "", "'K'", {"speed_unit": "km/h"}),
+        ("speed,dir", "5,4.71239", "", "radians", {"direction_unit": "radians"}),
+        ("speed,dir\ns,m/s,Grad", "5,270", "", "Grad", {"direction_unit": "degrees"}),
+    ],
+)
+def test_the_usual_unit_is_not_assumed_against_the_evidence(
+    read, header, row, footer, message, remedy
+):
+    text = f"time,{header}\n0,{row}\n1,{row}\n{footer}"
+    with pytest.raises(InputError, match=message):
+        read(text, columns="speed=2")
+    wind = read(text, columns="speed=2", **remedy)
+    assert wind.velocity_world[0] == pytest.approx([5, 0, 0], abs=1e-4)
+
+
+def test_a_missing_mark_is_known_in_a_small_unit(read):
+    wind = read("t,u (mm/s),v (mm/s)\n0,5000,0\n1,-9999,0\n2,99,0\n")
+    assert wind.velocity_world[:, 0] == pytest.approx([5, 0.099])
 
 
 @pytest.mark.parametrize(

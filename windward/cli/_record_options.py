@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import click
 
-from ..sim.wind.record_format import RecordFormat, SpeedUnit, TimeUnit
+from ..sim.wind.record_format import AngleUnit, RecordFormat, SpeedUnit, TimeUnit
 
 _OPTIONS = (
     click.option(
@@ -40,6 +40,11 @@ _OPTIONS = (
         "--direction",
         type=click.Choice(["from", "to"]),
         help="What the wind record's direction means.  [default: from]",
+    ),
+    click.option(
+        "--direction-unit",
+        type=click.Choice(get_args(AngleUnit)),
+        help="Of the wind record.  [default: the file's, else degrees]",
     ),
     click.option(
         "--missing",
