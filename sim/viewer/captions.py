@@ -21,16 +21,18 @@ _CHARACTER_PX = 8.0
 @dataclass
 class _Caption:
     body: int
-    item: int = -1
+    item: int | None = None
     shown: tuple[str, Colour] | None = None
     stale_pictures: int = 0
 
 
 class Captions:
-    """`call` runs a PyBullet function on the window's client."""
+    """`call` runs a PyBullet function on the window's client, and `add_item` one that adds."""
 
-    def __init__(self, call: Callable[..., Any], sphere_type: int) -> None:
-        self._call = call
+    def __init__(
+        self, call: Callable[..., Any], add_item: Callable[..., int], sphere_type: int
+    ) -> None:
+        self._call, self._add_item = call, add_item
         self._speck = call("createVisualShape", sphere_type, radius=1e-5)
         self._captions: dict[tuple[int, int], _Caption] = {}
 
@@ -49,6 +51,7 @@ class Captions:
             if key not in self._captions:
                 body = self._call("createMultiBody", baseVisualShapeIndex=self._speck)
                 self._captions[key] = _Caption(body)
+                self._write(self._captions[key], *wanted[key])
             caption = self._captions[key]
             self._call("resetBasePositionAndOrientation", caption.body, place, (0, 0, 0, 1))
             caption.stale_pictures += caption.shown != wanted[key]
@@ -59,12 +62,10 @@ class Captions:
 
     def _write(self, caption: _Caption, text: str, colour: Colour) -> None:
         caption.shown, caption.stale_pictures = (text, colour), 0
-        caption.item = self._call(
-            "addUserDebugText",
-            text.encode("ascii", "replace").decode(),  # all that PyBullet's font has
-            (0, 0, 0),
-            np.divide(colour, 255),
-            textSize=1.1,
-            parentObjectUniqueId=caption.body,
-            replaceItemUniqueId=caption.item,
-        )
+        letters = text.encode("ascii", "replace").decode()  # all that PyBullet's font has
+        args = ("addUserDebugText", letters, (0, 0, 0), np.divide(colour, 255))
+        options = {"textSize": 1.1, "parentObjectUniqueId": caption.body}
+        if caption.item is None:
+            caption.item = self._add_item(*args, **options)
+        else:
+            self._call(*args, **options, replaceItemUniqueId=caption.item)

@@ -102,7 +102,7 @@ class _Controls:
         buttons = [Slider(name, 1, 0, 0) for name in ("pause (space)", "restart")]  # low > high
         self._ids = {
             # Some drivers clip the first letter of a name.
-            name: window.call("addUserDebugParameter", f"  {name}", *numbers)
+            name: window.add_item("addUserDebugParameter", f"  {name}", *numbers)
             for name, *numbers in (*buttons, *sliders)
         }
         self._values = self._read()

@@ -1,5 +1,6 @@
 """The PyBullet window. It has its own client, which simulates nothing and only draws."""
 
+import itertools
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -87,7 +88,8 @@ class Window:
         self._bodies: dict[Mesh, int] = {}
         self._lines: dict[_Line, int] = {}
         self._spare_lines: list[int] = []
-        self._captions = Captions(self.call, pybullet.GEOM_SPHERE)
+        self._item_numbers = itertools.count()
+        self._captions = Captions(self.call, self.add_item, pybullet.GEOM_SPHERE)
         self._zoom = 1.0
         self._distances_set_m = deque([1.0], maxlen=8)
         self._is_built = False
@@ -100,7 +102,7 @@ class Window:
         corners = np.array([[(-9, -9, 0), (9, -9, 0), (9, 9, 0), (-9, 9, 0)]]) - (0, 0, 0.01)
         self._move(self._new_body(Mesh(corners, FLOOR)), np.zeros(3), _LEVEL)
         for line in _each_line(backdrop):
-            self.call("addUserDebugLine", *line)
+            self.add_item("addUserDebugLine", *line)
 
     def call(self, name: str, *args: Any, **options: Any) -> Any:
         """Call a PyBullet function on this window's client."""
@@ -110,6 +112,15 @@ class Window:
             if self._pybullet.isConnected(self._client):
                 raise
             raise WindowClosed from None
+
+    def add_item(self, name: str, *args: Any, **options: Any) -> int:
+        """Add a line, text or slider, and return its number.
+
+        PyBullet numbers them in order. Its own answer is not used: when its two threads race, it
+        draws the item, but prints "User debug draw failed" and returns -1.
+        """
+        self.call(name, *args, **options)
+        return next(self._item_numbers)
 
     def read_parameter(self, item: int) -> float:
         """Return a slider's value, or how often a button has been clicked."""
@@ -158,8 +169,11 @@ class Window:
         """Touch only the lines that changed, and reuse them: adding one waits for the window."""
         gone = [self._lines.pop(line) for line in self._lines.keys() - lines]
         for line in lines - self._lines.keys():
-            item = (gone or self._spare_lines or [-1]).pop()
-            self._lines[line] = self.call("addUserDebugLine", *line, replaceItemUniqueId=item)
+            if unused := gone or self._spare_lines:
+                self._lines[line] = unused.pop()
+                self.call("addUserDebugLine", *line, replaceItemUniqueId=self._lines[line])
+            else:
+                self._lines[line] = self.add_item("addUserDebugLine", *line)
         for item in gone:
             self.call("addUserDebugLine", OUT_OF_SIGHT, OUT_OF_SIGHT, replaceItemUniqueId=item)
         self._spare_lines += gone

@@ -6,6 +6,7 @@ import time
 
 import gymnasium as gym
 import numpy as np
+import pybullet
 import pytest
 from PIL import ImageGrab
 
@@ -63,6 +64,32 @@ def test_the_window_shows_each_flight_and_obeys_space_a_slider_and_escape(make_l
 
     assert done
     assert jumps_s == [pytest.approx(50, abs=5)]
+
+
+def test_no_item_is_lost_when_pybullet_draws_it_but_answers_minus_one(make_log, monkeypatch):
+    kinds, replaced = [], []
+
+    def racing(name):
+        real = getattr(pybullet, name)
+
+        def call(*args, **options):
+            answer = real(*args, **options)
+            if (item := options.get("replaceItemUniqueId")) is None:
+                assert answer in (-1, len(kinds))
+                kinds.append(name)
+            else:
+                replaced.append((item, name))
+            return -1
+
+        return call
+
+    for name in ("addUserDebugLine", "addUserDebugText", "addUserDebugParameter"):
+        monkeypatch.setattr(pybullet, name, racing(name))
+
+    play(Replay({"a": make_log(100)}), seconds=1)
+
+    assert {name for _, name in replaced} == {"addUserDebugLine", "addUserDebugText"}
+    assert all(item >= 0 and kinds[item] == name for item, name in replaced)
 
 
 def test_an_environment_shows_itself_and_flies_on_when_the_window_is_closed(pixels_of):
