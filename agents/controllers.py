@@ -6,9 +6,12 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
+
+import numpy as np
 
 from ..sim.errors import InputError
 from ..sim.tasks.settings import AttitudeTask, Gains, Task
@@ -77,10 +80,8 @@ def _from_script(file: Path, name: str | None) -> Callable[..., Any]:
         raise InputError(f"{file} has no {name!r}. It defines {', '.join(own) or 'nothing'}")
     controller = members[name]
     if inspect.isclass(controller):
-        try:
+        with _errors_of(file):
             controller = controller()
-        except Exception as error:
-            raise _script_error(file, error) from error
     if not callable(controller):
         raise InputError(f"{name} in {file} cannot be called with an observation")
     return _Script(file, controller)
@@ -93,16 +94,16 @@ class _Script:
         self.file, self._controller = file, controller
 
     def __call__(self, observation: Any) -> Any:
-        return self._guarded(self._controller, observation)
+        with _errors_of(self.file):
+            action = self._controller(observation)
+            try:
+                return np.asarray(action)
+            except ValueError:  # such as the pair that SB3's `predict` gives
+                raise TypeError(f"an action is a list of numbers, got {action!r:.80}") from None
 
     def reset(self) -> None:
-        self._guarded(getattr(self._controller, "reset", lambda: None))
-
-    def _guarded(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return function(*arguments)
-        except Exception as error:
-            raise _script_error(self.file, error) from error
+        with _errors_of(self.file):
+            getattr(self._controller, "reset", lambda: None)()
 
 
 def _run_script(file: Path) -> dict[str, Any]:
@@ -112,16 +113,18 @@ def _run_script(file: Path) -> dict[str, Any]:
     folder = str(file.resolve().parent)
     if folder not in sys.path:
         sys.path.append(folder)  # for the modules beside it
-    try:
+    with _errors_of(file):
         spec.loader.exec_module(module)
-    except Exception as error:
-        raise _script_error(file, error) from error
     return {**vars(module), "__self__": module}
 
 
-def _script_error(file: Path, error: Exception) -> InputError:
-    """An exception from a user's script, with the last line of theirs that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if Path(frame.filename).resolve() == file.resolve()]
-    where = f"{file}, line {lines[-1]}" if lines else str(file)
-    return InputError(f"{where}: {type(error).__name__}: {error}")
+@contextmanager
+def _errors_of(file: Path) -> Iterator[None]:
+    """Turn what a user's script raises into a message, with the last line of theirs it passed."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:  # its `sys.exit()` would look like our success
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [each.lineno for each in frames if Path(each.filename).resolve() == file.resolve()]
+        where = f"{file}, line {lines[-1]}" if lines else str(file)
+        raise InputError(f"{where}: {type(error).__name__}: {error}") from error
