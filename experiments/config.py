@@ -56,11 +56,19 @@ def anchored(config: Config, folder: Path) -> dict[str, Any]:
             return anchored(value, folder)
         if key not in ("vehicle", "wind", "record") or not isinstance(value, str):
             return value
-        if value.lower() in SHIPPED if key == "vehicle" else value.isdecimal():
+        if value.lower() in SHIPPED if key == "vehicle" else levels_in(value):
             return value
         return str((folder / Path(value).expanduser()).resolve())
 
     return {key: anchor(key, value) for key, value in config.items()}
+
+
+def levels_in(text: str) -> list[int]:
+    """The Beaufort levels of `3`, `0-5` or `2,4`. Any other text has none."""
+    if not re.fullmatch(r"[0-8]( ?[-,] ?[0-8])*", text):
+        return []
+    spans = [sorted(map(int, part.split("-"))) for part in text.split(",")]
+    return [level for span in spans for level in range(span[0], span[-1] + 1)]
 
 
 def check_keys(kind: str, config: Config) -> None:
@@ -80,6 +88,16 @@ def check_keys(kind: str, config: Config) -> None:
 
 def last(key: str, configs: tuple[Config, ...], default: Any = None) -> Any:
     return next((config[key] for config in reversed(configs) if key in config), default)
+
+
+def kind_in(configs: tuple[Config, ...], default: str | None = None) -> str:
+    """The task that the configs name."""
+    kind = last("kind", configs, default)
+    if kind is None:
+        raise InputError('name the task, as in kind = "attitude" or kind = "altitude"')
+    if not isinstance(kind, str) or kind not in TASKS:
+        raise InputError(f'kind must be "attitude" or "altitude", got {kind!r:.80}')
+    return kind
 
 
 def make_task(kind: str, *configs: Config) -> Task:
@@ -162,7 +180,8 @@ def _wind(key: str, old: Wind, new: Any) -> Wind:
     if isinstance(new, Wind):
         return new
     if not isinstance(new, dict):
-        new = {"record" if isinstance(new, str) and not new.isdecimal() else "beaufort": new}
+        new = (levels_in(new) or new) if isinstance(new, str) else new
+        new = {"record" if isinstance(new, str) else "beaufort": new}
     if (levels := new.get("beaufort")) is not None:
         levels = levels if isinstance(levels, list | tuple) else [levels]
         if any(isinstance(level, bool) for level in levels) or not (levels or len(new) > 1):

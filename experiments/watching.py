@@ -16,7 +16,7 @@ from ..sim.viewer import Lane, Slider, Track
 from ..sim.viewer.sources import distinct_names
 from ..sim.viewer.track import Sample
 from ..sim.wind.settings import Wind
-from .config import Config, last, make_task
+from .config import Config, kind_in, last, make_task
 from .plans import bare, classical_gains, moved
 
 DEFAULT_BEAUFORT = 4
@@ -46,7 +46,7 @@ def load_side_by_side(
         shared = moved(bare(next(iter(tasks.values()))), *configs)
     else:
         usual = "attitude" if last("plant", configs) is None else "altitude"
-        shared = make_task(last("kind", configs, usual), *configs)
+        shared = make_task(kind_in(configs, usual), *configs)
     if wind is None:
         keeps_own = shared.kind == "altitude" or last("wind", configs) is not None
         wind = shared.wind if keeps_own else Wind.at_beaufort(DEFAULT_BEAUFORT)

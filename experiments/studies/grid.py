@@ -12,7 +12,7 @@ import pandas as pd
 from ...agents.controllers import CLASSICAL
 from ...sim.errors import InputError
 from ...sim.wind.settings import Wind
-from ..config import TASKS, Config, anchored, configured, last, read_config
+from ..config import Config, anchored, configured, kind_in, last, read_config
 from ..plans import make_plan
 from ..report import Report
 from ..scoring import labelled, paper_gust
@@ -25,9 +25,7 @@ MAX_ARMS = 256
 def declare(path: Path) -> Study:
     config = read_config(path)
     try:
-        kind, grid = config.pop("kind", None), config.pop("grid", None)
-        if not isinstance(kind, str) or kind not in TASKS:
-            raise InputError('a grid starts with kind = "attitude" or kind = "altitude"')
+        kind, grid = kind_in((config,)), config.pop("grid", None)
         axes = dict(_axes(grid)) if isinstance(grid, dict) else {}
         if not axes:
             raise InputError("a grid needs a [grid] table, with a list of values for each setting")
@@ -41,6 +39,12 @@ def declare(path: Path) -> Study:
         raise InputError(f"{path}: {error}") from None
     question = f"{path.name}: how do the results depend on {', '.join(axes)}?"
     return Study("grid", question, arms, functools.partial(conclude, list(arms[0].labels)))
+
+
+def winds_of(study: Study) -> list[Wind]:
+    """Every wind that a grid trains or tests in."""
+    tested = [wind for arm in study.arms for test in arm.tests for wind in test.winds.values()]
+    return [*(arm.plan.task.wind for arm in study.arms), *tested]
 
 
 def _axes(table: Config, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:

@@ -71,6 +71,7 @@ def test_user_wins_over_the_method_and_a_table_changes_only_what_it_names(tmp_pa
     [
         ("wind = 3", Wind.at_beaufort(3)),
         ('wind = "3"', Wind.at_beaufort(3)),
+        ('wind = "0-2, 4"', Wind.at_beaufort(0, 1, 2, 4)),
         ("wind = [2, 4]", Wind.at_beaufort(2, 4)),
         ("wind.beaufort = 0", Wind.at_beaufort(0)),
         ("wind.steady_mps = [3, 0, 0]", Wind(steady_mps=(3, 0, 0))),

@@ -131,6 +131,16 @@ def test_grid_trains_each_combination_and_resumes(tmp_path):
     assert results["pos_rmse_m"].nunique() == 4
 
 
+def test_grid_reads_its_wind_records_before_any_training(tmp_path):
+    (tmp_path / "roof.csv").write_text("t,u,v\n0,3,4\n1,3,4\n")
+    path = tmp_path / "grid.toml"
+    path.write_text('kind = "altitude"\ntest_winds = ["roof.csv", "no.csv"]\ngrid.gamma = [0.9]\n')
+    result = CliRunner().invoke(main, ["study", str(path), "--quick", "--out", str(tmp_path / "o")])
+    assert "mean 5.00 m/s" in result.output
+    assert f"no wind record at {tmp_path / 'no.csv'}" in result.output
+    assert result.exit_code == 1 and not (tmp_path / "o").exists()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

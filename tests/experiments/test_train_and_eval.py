@@ -89,12 +89,27 @@ def test_script_that_copies_the_demonstrator_scores_as_the_pid(tmp_path):
 
 @pytest.mark.parametrize(
     ("body", "message"),
-    [("return 0, 0", "must return 4 numbers"), ("return observation[999]", "line 2: IndexError")],
+    [
+        ("return 0, 0", "must return 4 numbers"),
+        ("return [0, 0, 0, 0], None", "list of numbers, got ([0, 0, 0, 0], None)"),
+        ("return observation[999]", "line 2: IndexError"),
+        ("raise SystemExit(0)", "line 2: SystemExit"),
+    ],
 )
 def test_faulty_script_is_refused_before_anything_is_written(tmp_path, body, message):
     (tmp_path / "bad.py").write_text(f"def controller(observation):\n    {body}\n")
     assert message in windward("eval", tmp_path / "bad.py", "--out", tmp_path / "o", exit_code=1)
     assert not (tmp_path / "o").exists()
+
+
+@pytest.mark.parametrize("kind", ["'Altitude'", "['altitude']"])
+@pytest.mark.parametrize(
+    "command", ["train --config", "eval PID --config", "view --video a.gif --config", "study"]
+)
+def test_a_wrong_kind_in_a_file_is_quoted(tmp_path, monkeypatch, command, kind):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "c.toml").write_text(f"kind = {kind}\n")
+    assert f'or "altitude", got {kind}' in windward(*command.split(), "c.toml", exit_code=1)
 
 
 def test_policy_is_not_flown_in_another_action_mode(run):

@@ -1,6 +1,5 @@
 """The options that describe a vehicle and its wind, for `train` and `eval`."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -70,11 +69,12 @@ def step_count(text: str) -> int:
 
 def winds_from(texts: Sequence[str], record_format: RecordFormat, level: int | None) -> list[Wind]:
     """Each text is a record, or Beaufort levels as in `3`, `0-5` or `2,4`."""
+    from ..experiments.config import levels_in
+
     winds = []
     for text in texts:
-        if re.fullmatch(r"[0-8]([-,][0-8])*", text):
-            spans = [sorted(map(int, part.split("-"))) for part in text.split(",")]
-            winds.append(Wind.at_beaufort(*(n for s in spans for n in range(s[0], s[-1] + 1))))
+        if levels := levels_in(text):
+            winds.append(Wind.at_beaufort(*levels))
         elif (path := Path(text).expanduser()).is_file():
             record = str(path.resolve())
             winds.append(Wind(record=record, record_format=record_format, record_beaufort=level))
@@ -110,11 +110,10 @@ def show_inputs(configs: list[dict[str, Any]], winds: list[Wind]) -> None:
     sheets = [sheet_of(config["vehicle"]) for config in configs if "vehicle" in config]
     if sheets and sheets[-1]:
         click.echo(describe(sheets[-1], only_estimates=True), err=True)
-    for wind in winds:
-        if wind.record is not None:
-            path = Path(wind.record)
-            record = read_wind_record(path, wind.record_format)
-            click.echo(wind_summary.describe(record, path.name), err=True)
+    files = ((Path(wind.record), wind.record_format) for wind in winds if wind.record is not None)
+    for path, record_format in dict.fromkeys(files):
+        record = read_wind_record(path, record_format)
+        click.echo(wind_summary.describe(record, path.name), err=True)
 
 
 def training_options(steps: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -38,7 +38,7 @@ def command(controller: str, out: Path | None, quick: bool, **options: Any) -> N
     from ..agents.controllers import load_controller
     from ..agents.policy import Policy
     from ..experiments.assessment import Assessment
-    from ..experiments.config import TASKS, last, make_task
+    from ..experiments.config import kind_in, make_task
     from ..experiments.plans import moved
     from ..experiments.runs import RunOptions
     from ..experiments.scoring import labelled, paper_gust
@@ -51,10 +51,8 @@ def command(controller: str, out: Path | None, quick: bool, **options: Any) -> N
     name, task, loaded = load_controller(controller)
     if isinstance(loaded, Policy):
         task = moved(task, *configs)
-    elif (kind := last("kind", tuple(configs), "attitude")) in TASKS:
-        task = make_task(kind, *configs)
     else:
-        raise click.UsageError(f"kind must be attitude or altitude, got {kind!r}")
+        task = make_task(kind_in(tuple(configs), "attitude"), *configs)
     if not winds and "wind" in configs[0]:
         winds = [task.wind]
     show_inputs(configs, winds)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ._options import experiment_options
-from ._task_options import step_count
+from ._task_options import show_inputs, step_count
 
 NAMES = ("ablation", "demonstration-noise", "reward-terms", "robustness", "vehicles", "fine-tuning")
 
@@ -43,4 +43,5 @@ def command(name: str, steps: int | None, **options: Any) -> None:
         study = importlib.import_module(module, __package__).declare()
     else:
         study = grid.declare(Path(name))
+        show_inputs([], grid.winds_of(study))  # a record's fault shows now, not after the training
     study.run(RunOptions(**options), steps)

@@ -30,7 +30,7 @@ def command(
     The attitude task holds a position with four commands, and the altitude task a height with a
     climb rate. Writes a run folder for `windward eval`, `view`, `export` and `fly`.
     """
-    from ..experiments.config import last
+    from ..experiments.config import kind_in
     from ..experiments.plans import continued, make_plan, plan_of_run
 
     dry_run, path, wind = (options.pop(key) for key in ("dry_run", "config", "wind"))
@@ -40,8 +40,8 @@ def command(
     configs = configs_from(path, options | {"wind": winds[0] if winds else None})
     if parent is not None:
         plan = continued(plan_of_run(parent), *configs, {"kind": kind} if kind else {}, quick=quick)
-    elif (kind := kind or last("kind", tuple(configs))) in ("attitude", "altitude"):
-        plan = make_plan(kind, *configs, quick=quick)
+    elif kind or "kind" in configs[0]:
+        plan = make_plan(kind or kind_in(tuple(configs)), *configs, quick=quick)
     else:
         raise click.UsageError("name the task: `windward train attitude` or `altitude`")
     show_inputs(configs, [plan.task.wind])
