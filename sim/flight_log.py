@@ -206,6 +206,8 @@ def parse_columns(text: str) -> dict[str, NDArray[Any]]:
         for name, cells in zip(names, zip(*rows, strict=True), strict=False)
         if name and any(cells)
     }
+    if "phase" in columns:  # its readers compare it with lower-case names
+        columns["phase"] = np.char.lower(columns["phase"].astype(str))
     t_s = columns.get("t_s", np.zeros(1))
     if (wrong := ~np.isfinite(t_s) | (np.diff(t_s, prepend=t_s[0]) < 0)).any():
         raise InputError(f"line {lines[wrong.argmax()]}: t_s is missing or goes backwards")

@@ -112,3 +112,8 @@ def test_a_newer_format_and_an_oversized_file_are_refused(tmp_path, monkeypatch)
     monkeypatch.setattr(flight_log, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="limit"):
         load(tmp_path, CLEAN)
+
+
+def test_a_phase_is_read_in_any_letter_case(tmp_path):
+    (tmp_path / "a.csv").write_text("T_S,Z_M,PHASE\n0,1,Control\n1,1,LANDING\n")
+    assert FlightLog.load(tmp_path / "a.csv")["phase"].tolist() == ["control", "landing"]
