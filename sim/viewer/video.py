@@ -18,6 +18,7 @@ _ENCODERS: dict[str, dict[str, object]] = {
     ".gif": {
         "codec": "gif",
         "pix_fmt_out": "pal8",
+        "ffmpeg_log_level": "error",  # it warns of colours that repeat in its own palette
         "quality": None,
         "output_params": [
             "-filter_complex",
