@@ -52,6 +52,9 @@ class Reports:
         self._filtered = self._filtered + (self._filter_rate + rate) * (dt_s / 2)
         self._filter_rate = rate
         self._used += dt_s / _FLIGHT_TIME_S * (not self._flight.landed)
+        # Samples that are caught up on all draw the same noise, which would inflate the drift.
+        if self._flight.now_s - self._measured_s > self._plant.task.period_s - 1e-6:
+            self._measure()
 
     def _measure(self) -> Any:
         if self._measured_s != self._flight.now_s:

@@ -11,7 +11,7 @@ from pymavlink.dialects.v20 import ardupilotmega as mavlink
 from windward.hardware.ardupilot.emulator.ports import open_port
 from windward.hardware.clock import Clock
 from windward.hardware.emulation.hosts import LockstepHost
-from windward.hardware.emulation.world import Scene
+from windward.hardware.emulation.world import Scene, World
 from windward.hardware.link import LinkError
 from windward.sim.errors import InputError
 
@@ -199,3 +199,20 @@ def test_a_stall_is_not_made_up_for_by_a_burst_of_setpoints(rig):
     gaps_s = np.diff(rig.times("SET_ATTITUDE_TARGET"))
     assert gaps_s.max() > 0.2
     assert np.sum(gaps_s < 0.015) <= 1
+
+
+def test_the_emulators_flow_drifts_no_faster_for_having_waited_for_a_client(rig):
+    target, drifts_mps = rig.target(), []
+    task = target.default_task().replace(wind=0)
+    for seed in range(12):
+        world = World(Scene(target, task, seed))
+        world.run_until(3.0)
+        plant, errors_m = world.emulator.plant, []
+        for _ in range(200):
+            errors_m.append(
+                np.subtract(plant.measure().position_world, plant.truth().position_world)
+            )
+            plant.advance(0.02)
+        world.close()
+        drifts_mps.append(np.polyfit(0.02 * np.arange(200), errors_m, 1)[0, :2])
+    assert np.std(drifts_mps) == pytest.approx(task.sensors.drift_mps, rel=0.4)
