@@ -47,6 +47,8 @@ def read_flights(paths: Sequence[Path]) -> list[Flight]:
         raise InputError(f"a report takes at most {MAX_FLIGHTS} flights, got {len(paths)}")
     files = []
     for path in paths:
+        if path.is_dir() and not (path / "flight.csv").exists():
+            raise InputError(f"{path} holds no flight.csv: name logs, or the folders of flights")
         files.append(path / "flight.csv" if path.is_dir() else path)
         if path.is_dir() and (path / "truth.csv").exists():
             files.append(path / "truth.csv")

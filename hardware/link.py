@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from .clock import Clock
     from .emulation.emulator import Emulator
 
+LONGEST_TICK_S = 0.05
+
 
 class LinkError(WindwardError):
     """The drone cannot be reached, or refused a request."""
@@ -144,6 +146,10 @@ class Target(ABC):
 
     def with_seed(self, seed: int) -> Target:
         """This target for one flight, if its adapter draws anything at random."""
+        return self
+
+    def like(self, task: Task) -> Target:
+        """This target, with what the user left open settled as in a policy's task."""
         return self
 
     def emulated(self, task: Task) -> Task:

@@ -1,6 +1,8 @@
 """One run of `windward fly`: from a request, through the checks and the flight, to a summary."""
 
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -100,6 +102,8 @@ def prepare(target: Target, policy: Any, tuned: bool = False) -> Loaded:
         loaded = Loaded(getattr(policy, "__name__", type(policy).__name__), task, policy)
     else:
         loaded = load_controller(policy, task, tuned)
+    if tuned and not isinstance(loaded.controller, Gains):
+        raise InputError(f"--tuned is for a classical controller, which {loaded.name} is not")
     task = target.fit(loaded.task).replace(safety="robust", privileged=False)
     # Take-off is the autopilot's, and knows nothing of keep-outs.
     heights_m = np.linspace(task.safe_set.floor_m, task.target_m[2], 200)[1:]
@@ -114,6 +118,11 @@ def rehearsal_task(target: Target, task: Task, wind: Wind | None) -> Task:
     return target.emulated(task).replace(wind=wind or usual)
 
 
+def validate(target: Target, request: Request) -> None:
+    """Raise what `run_flight` would before it makes a folder or opens a link."""
+    _Session(target, request, Operator())
+
+
 def run_flight(target: Target, request: Request, operator: Operator | None = None) -> Result:
     """Check the drone and, unless a check fails or only that was asked, fly it."""
     return _Session(target, request, operator or Operator()).run()
@@ -121,6 +130,8 @@ def run_flight(target: Target, request: Request, operator: Operator | None = Non
 
 class _Session:
     def __init__(self, target: Target, request: Request, operator: Operator) -> None:
+        if request.lockstep and not target.runs_in_lockstep:
+            raise InputError(f"{target.name}'s library keeps its own time: drop --lockstep")
         self.target, self.request, self.operator = target.with_seed(request.seed), request, operator
         self.name, self.task, self.controller = prepare(target, request.policy, request.tuned)
         self.duration_s = request.duration_s or self.task.for_evaluation().episode_s
@@ -131,8 +142,6 @@ class _Session:
 
     def run(self) -> Result:
         request, result = self.request, self.result
-        if request.lockstep and not self.target.runs_in_lockstep:
-            raise InputError(f"{self.target.name}'s library keeps its own time: drop --lockstep")
         pilot = Pilot(self.task, self.controller)
         with ExitStack() as stack:
             if not request.check_only:
@@ -145,7 +154,10 @@ class _Session:
                 result.outcome = self._fly(link, pilot, result.folder, stack)
         result.verdict = self.host.verdict if self.host else None
         if result.folder and result.outcome:
-            self._summarise(result.folder, result.outcome)
+            try:
+                self._summarise(result.folder, result.outcome)
+            finally:
+                _write_through(result.folder)
         return result
 
     def _connect(self, stack: ExitStack) -> Link:
@@ -192,6 +204,8 @@ class _Session:
         }
         writer = FlightLogWriter(folder / "flight.csv", meta | link.facts())
         phase = ""
+        # A terminal that is closed, or frozen by Ctrl-S, must not stop the loop.
+        terminal = ThreadPoolExecutor(1)
 
         def record(row: Row) -> None:
             nonlocal phase
@@ -200,28 +214,39 @@ class _Session:
             writer.append(row)
             if row["phase"] != phase:
                 phase = row["phase"]
-                with suppress(OSError):  # a closed terminal is no reason to stop
-                    self.operator.tell(f"{row['t_s']:6.1f} s  {phase}")
+                terminal.submit(self.operator.tell, f"{row['t_s']:6.1f} s  {phase}")
 
         supervisor = Supervisor(link, saboteur or pilot, self.task, self.clock, record)
-        outcome = supervisor.fly(self.duration_s)
-        writer.close(**asdict(outcome))
+        with terminal:
+            outcome = supervisor.fly(self.duration_s)
+            # At once: the drone may still be up, and what follows takes time and can fail.
+            terminal.submit(self.operator.tell, str(outcome))
+            writer.close(**asdict(outcome))
         return outcome
 
     def _summarise(self, folder: Path, outcome: Outcome) -> None:
         summary = self.result.summary
         summary |= {"version": SUMMARY_VERSION, "controller": self.name, **asdict(outcome)}
         if log := _load_if_flown(folder / "flight.csv"):
-            summary["measured"] = holding_figures(log, self.task) | loop_figures(log)
-            if outcome.reason is None:
-                summary |= self.target.after_flight(log, folder)
+            summary["measured"] = holding_figures(log, self.task) | loop_figures(log, self.task)
         if truth := _load_if_flown(folder / "truth.csv"):
             summary["true"] = holding_figures(truth, self.task)
         if self.result.verdict:
             summary["emulator"] = asdict(self.result.verdict)
             summary["faults_s"] = [[name, time_s] for time_s, name in self.schedule]
         summary["checks"] = [asdict(check) for check in self.result.checks]
-        write_atomically(folder / "summary.json", json.dumps(summary, indent=1) + "\n")
+        try:
+            if log and outcome.reason is None:
+                summary |= self.target.after_flight(log, folder)
+        finally:
+            write_atomically(folder / "summary.json", json.dumps(summary, indent=1) + "\n")
+
+
+def _write_through(folder: Path) -> None:
+    """A companion computer loses its power with the drone's battery, soon after the landing."""
+    for path in folder.iterdir():
+        with suppress(OSError), path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def _remove_if_empty(folder: Path) -> None:

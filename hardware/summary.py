@@ -4,6 +4,7 @@ import numpy as np
 
 from ..sim.flight_log import POSITION, FlightLog
 from ..sim.tasks.settings import Task
+from .watch import tick_s
 
 _FLYING = ("control", "hold")
 
@@ -33,15 +34,17 @@ def holding_figures(log: FlightLog, task: Task) -> dict[str, float]:
     }
 
 
-def loop_figures(log: FlightLog) -> dict[str, float]:
+def loop_figures(log: FlightLog, task: Task) -> dict[str, float]:
     """How hard the filter and the computer worked."""
     control = log.select(log["phase"] == "control")
     if len(control) < 2:
         return {}
+    p99_s = np.percentile(control["last_cycle_s"][1:], 99)
     return {
         "intervention_pct": float(100 * np.mean(control["filter_status"] != 0)),
         "cycle_median_ms": float(1e3 * np.median(control["last_cycle_s"][1:])),
-        "cycle_p99_ms": float(1e3 * np.percentile(control["last_cycle_s"][1:], 99)),
+        "cycle_p99_ms": float(1e3 * p99_s),
+        "cycle_p99_pct": float(100 * p99_s / tick_s(task)),
         "longest_tick_ms": float(1e3 * np.diff(control["t_s"]).max()),
         "state_age_median_ms": float(1e3 * np.median(control["state_age_s"])),
     }

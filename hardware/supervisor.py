@@ -18,13 +18,22 @@ from .clock import Clock
 from .deciders import Decider
 from .link import Link, Reading
 from .rows import Row, decision_columns, state_columns, vector_columns
-from .watch import AbortError, Watch, check_setpoint, stall_s
+from .watch import AbortError, Watch, check_setpoint, stall_s, tick_s
 
 SIGNAL_REASON = "stopped by "
-_LONGEST_TICK_S = 0.05
 _STEADY_BEFORE_RESUMING_S = 0.5
 _LONGEST_PAUSE_S = 3.0
-_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")  # the last is a dropped SSH connection
+LANDING_SIGNALS = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK")
+    if hasattr(signal, name)
+]
+"""All that would end or suspend the program: a key, a service manager, a dropped SSH connection."""
+_ENDINGS = {
+    "landed": "The drone is on the ground.",
+    "taken over": "The drone is no longer under Windward's control.",
+    "unconfirmed": "The landing was NOT confirmed, so watch the drone.",
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,9 @@ class Outcome:
     """The last means that the drone never reported touchdown, and is left to its failsafe."""
     reason: str | None
     """Why the flight was cut short. None if it ran its time and landed."""
+
+    def __str__(self) -> str:
+        return (f"Cut short: {self.reason}. " if self.reason else "") + _ENDINGS[self.ending]
 
 
 class _TakenOverError(Exception):
@@ -48,7 +60,7 @@ class Supervisor:
         self._link, self._pilot, self._task, self._clock = link, pilot, task, clock
         self._record = record
         self._watch = Watch(link, task)
-        self._tick_s = task.period_s / math.ceil(task.period_s / _LONGEST_TICK_S - 1e-9)
+        self._tick_s = tick_s(task)
         self._target = vector_columns("target_{}_m", task.target_m)
         self._signal: str | None = None
         self._start_s = self._due_s = 0.0
@@ -203,9 +215,8 @@ class Supervisor:
         def note(number: int, _: Any) -> None:
             self._signal = signal.Signals(number).name
 
-        numbers = [getattr(signal, name) for name in _SIGNALS if hasattr(signal, name)]
-        if threading.current_thread() is not threading.main_thread():
-            numbers = []  # Python delivers signals to the main thread alone
+        # Python delivers signals to the main thread alone.
+        numbers = LANDING_SIGNALS if threading.current_thread() is threading.main_thread() else []
         handlers = {number: signal.signal(number, note) for number in numbers}
         gc.freeze()
         try:
@@ -223,4 +234,4 @@ def _describe(error: BaseException) -> str:
 
 
 def _join(first: str | None, then: str) -> str:
-    return f"{first}; then {then}" if first else then
+    return f"{first}; then {then}" if first and first != then else then

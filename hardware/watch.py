@@ -3,9 +3,9 @@
 import math
 from collections import deque
 
-from ..sim.signals import Measurement, Setpoint
+from ..sim.signals import Measurement, Setpoint, Vector
 from ..sim.tasks.settings import Task
-from .link import Check, Link, Reading
+from .link import LONGEST_TICK_S, Check, Link, Reading
 
 TAKE_OFF_BATTERY = 0.35
 LANDING_BATTERY = 0.2
@@ -14,6 +14,7 @@ _JUMP_M = 0.3
 _UNSEEN_SPEED_MPS = 2.0
 _FARTHEST_OUTSIDE_M = 0.5
 _LONGEST_OUTSIDE_S = 3.0
+_EXCESS_TILT_DEG = 15.0
 _TIMING_WINDOW = 50
 
 
@@ -21,9 +22,18 @@ class AbortError(Exception):
     """The controller must stop. The message is the reason."""
 
 
+def tick_s(task: Task) -> float:
+    """The time between two readings, a whole fraction of the control period."""
+    return task.period_s / math.ceil(task.period_s / LONGEST_TICK_S - 1e-9)
+
+
 def stall_s(task: Task) -> float:
     """The longest that one cycle may take."""
     return min(0.5, 15 * task.period_s)
+
+
+def cos_tilt(xyzw: Vector) -> float:
+    return float(1 - 2 * (xyzw[0] ** 2 + xyzw[1] ** 2))
 
 
 def nonsense_in(state: Measurement) -> str | None:
@@ -96,6 +106,10 @@ class Watch:
         outside_m = -safe_set.clearance_m((x, y, max(z, safe_set.floor_m)))
         if outside_m > _FARTHEST_OUTSIDE_M:
             raise AbortError(f"the position is {outside_m:.1f} m outside the safe set")
+        # Body rates, unlike an attitude, have no tilt that an adapter could cap.
+        steepest_deg = safe_set.max_tilt_deg + _EXCESS_TILT_DEG
+        if cos_tilt(state.quaternion) < math.cos(math.radians(steepest_deg)):
+            raise AbortError(f"the tilt is over {steepest_deg:g} degrees")
         return state
 
     def controlled(self, reading: Reading, now_s: float) -> Measurement:

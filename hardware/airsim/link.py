@@ -134,12 +134,13 @@ class AirSimLink(Link):
         self._climb(0.0)
 
     def land(self) -> Iterator[None]:
-        """Down is when it no longer descends, since `landed_state` can trail the touchdown."""
+        """Down is at rest, at the floor's height or in `landed_state`, which can come late."""
         moving_s = self._state.time_s
         while self._in_control and self._state.time_s - moving_s < 0.5:
             self._climb(-_DESCENT_MPS)
             yield
-            if abs(self._state.velocity_world[2]) > 0.05:
+            low = self._state.landed or self._height_m < self._task.vehicle.leg_height_m + 0.1
+            if not low or abs(self._state.velocity_world[2]) > 0.05:
                 moving_s = self._state.time_s
         self._in_control = False
         self._client.release()

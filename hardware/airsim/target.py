@@ -12,6 +12,7 @@ from ...sim.plant import Plant
 from ...sim.tasks.settings import AltitudeTask, Task
 from ...sim.vehicles import load_vehicle
 from ..link import Link, Target
+from ..refusals import refuse_fast_climb_commands
 from .link import AirSimLink
 from .stand_in import StandIn
 
@@ -56,6 +57,7 @@ class AirSimTarget(Target):
                 "altitude task on its default quadrotor. Train one with: "
                 "windward train altitude --plant airsim"
             )
+        refuse_fast_climb_commands(task)
         return task
 
     def with_seed(self, seed: int) -> AirSimTarget:

@@ -18,7 +18,8 @@ from ...sim.settings import Triple
 from ...sim.signals import Measurement, Setpoint
 from ...sim.tasks.settings import Task
 from ..link import Check, Link, LinkError, Reading
-from .frames import cos_tilt, limit_tilt, quaternion_to_mavlink, swap_body
+from ..watch import cos_tilt
+from .frames import limit_tilt, quaternion_to_mavlink, swap_body
 from .preflight import interval_request, run_checks
 from .telemetry import STATE_MESSAGES
 from .wire import AUTOPILOT, Exchange, Wire

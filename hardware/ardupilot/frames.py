@@ -31,10 +31,6 @@ def quaternion_from_mavlink(w: float, x: float, y: float, z: float) -> Quaternio
     return (x + y) * _HALF_ROOT, (x - y) * _HALF_ROOT, (w - z) * _HALF_ROOT, (w + z) * _HALF_ROOT
 
 
-def cos_tilt(xyzw: Sequence[float]) -> float:
-    return 1 - 2 * (xyzw[0] ** 2 + xyzw[1] ** 2)
-
-
 def limit_tilt(xyzw: Sequence[float], limit_rad: float) -> Quaternion:
     """Lean the same way and keep the heading, but no further than the limit."""
     x, y, z, w = map(float, xyzw)

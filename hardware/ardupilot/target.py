@@ -1,23 +1,25 @@
 """What `windward fly ardupilot` flies, and which policies it refuses."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from ...sim.errors import InputError
 from ...sim.plant import Plant
 from ...sim.settings import Triple
 from ...sim.tasks.settings import AttitudeTask, Task
+from ...sim.vehicle import Vehicle
 from ...sim.vehicles import load_vehicle
 from ..clock import Clock
 from ..emulation.emulator import Emulator
 from ..link import Link, Target, import_extra
+from ..refusals import refuse_better_sensors
 
 
 @dataclass(frozen=True, kw_only=True)
 class ArduPilot(Target):
-    vehicle: str | None = None
-    """A name or file. None accepts the policy's own."""
+    vehicle: str | Vehicle | None = None
+    """Or its name or file. None accepts the policy's own."""
     action: Literal["attitude", "rates"] | None = None
     baud: int = 921_600
     control_rate_hz: float = 50.0
@@ -26,6 +28,7 @@ class ArduPilot(Target):
     origin: Triple | None = None
     """Latitude, longitude and height for an estimator that has no GPS."""
     sensors: str = "flow"
+    """The profile that describes the drone's."""
     transport: Literal["udp", "tcp", "serial"] = "udp"
 
     name = "ardupilot"
@@ -61,9 +64,14 @@ class ArduPilot(Target):
         import_extra("pymavlink", "ardupilot")
         import_extra("serial", "ardupilot")
 
+    def _airframe(self) -> Vehicle:
+        if isinstance(self.vehicle, Vehicle):
+            return self.vehicle
+        return load_vehicle(self.vehicle or "cq230")
+
     def default_task(self) -> Task:
         return AttitudeTask(
-            vehicle=load_vehicle(self.vehicle or "cq230"),
+            vehicle=self._airframe(),
             action=self.action or "attitude",
             period_s=1 / self.control_rate_hz,
         )
@@ -86,14 +94,19 @@ class ArduPilot(Target):
                 f"the policy runs at {1 / task.period_s:g} Hz, "
                 f"but --control-rate is {self.control_rate_hz:g}"
             )
-        if self.vehicle is not None and (actual := load_vehicle(self.vehicle)) != task.vehicle:
+        if self.vehicle is not None and (actual := self._airframe()) != task.vehicle:
             differing = [key for key, value in actual if value != getattr(task.vehicle, key)]
             raise InputError(
                 f"the policy was trained for another vehicle ({task.vehicle.name}) than this one "
                 f"({actual.name}); they differ in {', '.join(differing[:4])}. Name the drone "
                 "with --vehicle, or train for it"
             )
+        advice = f"Train one with {train}, or name the drone's own with --sensors"
+        refuse_better_sensors(task, self.sensors, advice)
         return task
+
+    def like(self, task: Task) -> Target:
+        return replace(self, vehicle=task.vehicle)
 
     def emulated(self, task: Task) -> Task:
         return task.replace(sensors=self.sensors)

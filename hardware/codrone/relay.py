@@ -86,6 +86,11 @@ class Relay:
             self._aim = "fly"
         self._write(self._send_all)
 
+    def close(self) -> None:
+        if self._aim == "rest":  # a drone that may still be up needs its lost-link timers
+            self._write(self.sdk.restore)
+        self.sdk.close()
+
     def _write(self, send: Callable[[], None]) -> None:
         if self._port_failed:
             return

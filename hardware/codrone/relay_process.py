@@ -44,7 +44,7 @@ def main(model: str, port: str, drone_id: str = "") -> None:
         relay.report("paired")
         _serve(relay, orders_in)
         with contextlib.suppress(OSError):
-            relay.sdk.close()
+            relay.close()
     events.put(None)
     writer.join(1.0)
     os._exit(0)  # the libraries' destructors write to the port again

@@ -53,6 +53,10 @@ class Sdk(ABC):
     def land(self) -> None: ...
 
     @abstractmethod
+    def restore(self) -> None:
+        """Put back the drone's settings that `take_off` changed."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def _on_range(self, reply: Any) -> None:
@@ -118,6 +122,9 @@ class ProSdk(Sdk):
 
     def land(self) -> None:
         self._drone.send_landing()
+
+    def restore(self) -> None:
+        pass
 
     def close(self) -> None:
         self._drone.close()
@@ -199,10 +206,12 @@ class EduSdk(Sdk):
     def land(self) -> None:
         self._drone.sendLanding()
 
-    def close(self) -> None:
+    def restore(self) -> None:
         if self._changed_timers:
             own = self._own_timers
             self._drone.sendLostConnection(own.timeNeutral, own.timeLanding, own.timeStop)
+
+    def close(self) -> None:
         self.request("range")  # closing waits a second for the reader, unless a reply wakes it
         self._drone.close()
 

@@ -13,6 +13,7 @@ from ...sim.errors import InputError
 from ...sim.tasks.settings import AltitudeTask, Task
 from ...sim.wind.settings import Wind
 from ..link import Link, Target, import_extra
+from ..refusals import refuse_better_sensors, refuse_fast_climb_commands
 from .calibration import Calibration, Model
 from .calibration_flight import PERIOD_S, TARGET_M, StickPattern, fit_calibration
 from .emulators import EduEmulator, ProEmulator
@@ -107,6 +108,8 @@ class CoDroneTarget(Target):
                 f"this is for the {task.kind} task on {task.vehicle.name}{plant}, and would "
                 f"misjudge a {self.model}. Train one with: {train}"
             )
+        refuse_fast_climb_commands(task)
+        refuse_better_sensors(task, "range", f"Train one with: {train}")
         trained_s = task.command_lag_s + sum(task.delay_s) / 2
         if abs(trained_s - response_s) > _RESPONSE_TOLERANCE_S:
             raise InputError(

@@ -39,6 +39,8 @@ def schedule_faults(specs: Sequence[str], target: Target, duration_s: float, see
     schedule = []
     for spec in specs:
         name, at, moment = spec.partition("@")
+        if name == "each":
+            raise InputError("--fault each needs --trials N, and takes no time or other fault")
         if name not in all_faults(target):
             raise InputError(f"unknown fault {name!r}: use {', '.join(all_faults(target))}")
         drawn_s = random.Random(f"{name} {seed}").uniform(0, 0.6 * duration_s)

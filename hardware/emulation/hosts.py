@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from ...sim.errors import WindwardError
 from ..clock import Clock
+from ..supervisor import LANDING_SIGNALS
 from .world import Scene, Verdict, World
 
 
@@ -49,12 +50,19 @@ class RealTimeHost(Host):
         theirs.close()
         self.clock = Clock()
         try:
-            answer = self._pipe.recv()
+            self.address = self._await_address()
+        except BaseException:  # it ignores Ctrl-C, and Python would wait for it at exit
+            self._kill()
+            raise
+
+    def _await_address(self) -> str:
+        try:
+            answer: str | WindwardError = self._pipe.recv()
         except EOFError:
             raise WindwardError("the emulator stopped while starting") from None
         if isinstance(answer, WindwardError):
             raise answer
-        self.address = answer
+        return answer
 
     def inject(self, fault: str) -> None:
         self._tell("fault", fault)
@@ -69,19 +77,23 @@ class RealTimeHost(Host):
     def _stop(self) -> Verdict | None:
         try:
             self._tell("stop", "")
-            verdict: Verdict | None = self._pipe.recv() if self._pipe.poll(10) else None
+            verdict: Verdict | None = self._pipe.recv() if self._pipe.poll(60) else None
         except (EOFError, OSError):
             verdict = None
+        finally:
+            self._kill()
+        return verdict
+
+    def _kill(self) -> None:
         self._process.kill()
         self._process.join()
         self._pipe.close()
-        return verdict
 
 
 def _run(scene: Scene, pipe: "Connection[Any, Any]") -> None:
     # Ctrl-C and a service manager signal the whole group, but the drone must outlive the landing.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for number in LANDING_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     try:
         world = World(scene)
     except WindwardError as error:

@@ -12,6 +12,12 @@ from windward.hardware.emulation.hosts import LockstepHost
 from windward.hardware.emulation.world import Scene
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """The client's timeout is on the wall clock, which a busy computer must not run out."""
+    monkeypatch.setattr("windward.hardware.airsim.client._PATIENCE_S", 60)
+
+
 @pytest.fixture
 def server():
     pytest.importorskip("cosysairsim")

@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import dataclasses
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 from windward.hardware.airsim.client import Client
 from windward.hardware.airsim.command_lag import CommandLag
+from windward.hardware.airsim.link import AirSimLink
 from windward.hardware.airsim.target import AirSimTarget
 from windward.hardware.link import LinkError
 from windward.hardware.session import Request, run_flight
@@ -58,13 +60,37 @@ def test_the_pid_climbs_by_velocity_holds_in_the_wind_that_it_sets_and_lands(tmp
 
 @pytest.mark.parametrize("fault", ENDINGS)
 def test_a_fault_at_a_random_moment_ends_in_a_hold_or_on_the_floor(tmp_path, monkeypatch, fault):
-    monkeypatch.setattr("windward.hardware.airsim.client._PATIENCE_S", 1)
+    if ENDINGS[fault][1] == "stopped answering":
+        monkeypatch.setattr("windward.hardware.airsim.client._PATIENCE_S", 3)
     result = rehearse(tmp_path, len(fault), duration_s=3, faults=(fault,), wind=Wind.at_beaufort(2))
 
     ending, reason = ENDINGS[fault]
     assert result.outcome.ending == ending and reason in result.outcome.reason
     assert not result.verdict.complaints
     assert result.verdict.on_floor or result.verdict.mode == "hover" or fault == "paused"
+
+
+@pytest.mark.parametrize("speed_mps", [0.0, np.nan])
+def test_the_motors_are_not_stopped_in_the_air_for_want_of_a_speed(
+    tmp_path, monkeypatch, speed_mps
+):
+    def state(client, real=Client.state):
+        return dataclasses.replace(real(client), velocity_world=(0.0, 0.0, speed_mps))
+
+    def land(link, real=AirSimLink.land):
+        monkeypatch.setattr(Client, "state", state)
+        return real(link)
+
+    monkeypatch.setattr(AirSimLink, "land", land)
+    result = rehearse(tmp_path, duration_s=1, wind=Wind())
+
+    assert (result.outcome.ending, result.verdict.on_floor) == ("landed", True)
+    assert FlightLog.load(tmp_path / "truth.csv")["vz_mps"].min() > -0.6
+
+
+def test_a_policy_that_is_faster_than_the_link_is_refused():
+    with pytest.raises(InputError, match="runs at 50 Hz"):
+        AirSimTarget().fit(AltitudeTask(plant="airsim", period_s=0.02))
 
 
 def test_a_slow_simulator_is_logged_and_flagged(tmp_path):

@@ -102,8 +102,8 @@ def own_calibrations(tmp_path, monkeypatch):
 
 @pytest.fixture
 def rehearse(tmp_path_factory):
-    def rehearse(model, purpose="fly", **request):
-        out = tmp_path_factory.mktemp("flight")
+    def rehearse(model, purpose="fly", out=None, **request):
+        out = out or tmp_path_factory.mktemp("flight")
         drone = TARGETS[model](purpose=purpose, rehearsal=True)
         result = run_flight(drone, Request(emulate=True, lockstep=True, out=out, **request))
         result.log, result.truth = (FlightLog.load(out / f"{n}.csv") for n in ("flight", "truth"))

@@ -1,6 +1,9 @@
 """Whole flights, and the traps that users and the makers' notes report."""
 
+import contextlib
 import re
+import struct
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -171,6 +174,22 @@ def test_a_landing_asked_straight_after_take_off_is_repeated_until_heard(bench, 
     assert drone.firmware.plant.on_floor and drone.firmware.flight == "ready"
 
 
+@pytest.mark.parametrize(("fault", "timers_ms"), [("none", (0, 0)), ("silence", (500, 2000))])
+def test_the_lost_link_timers_stay_set_unless_the_landing_is_confirmed(bench, fault, timers_ms):
+    drone = bench("codrone-edu")
+    drone.run(drone.link.take_off(0.8))
+    drone.firmware.faults.add(fault)
+    with contextlib.suppress(LinkError):
+        drone.run(drone.link.land())
+
+    relay = drone.link._radio.relay
+    with mock.patch.object(relay.sdk, "close"):
+        relay.close()
+    drone.run(0.2)
+
+    assert struct.unpack("<HHI", drone.firmware.timers)[:2] == timers_ms
+
+
 @both
 def test_a_frozen_supervisor_leaves_the_drone_hovering_and_then_landing(bench, model):
     drone = bench(model)
@@ -242,12 +261,15 @@ def test_a_calibration_finds_the_stick_gain_and_later_flights_use_it(
         assert drone.height_m() - before_m == pytest.approx(2 * rate_mps, rel=0.12)
 
 
-def test_a_calibration_that_the_height_does_not_follow_is_not_stored(rehearse, monkeypatch):
+def test_a_calibration_that_the_height_does_not_follow_is_not_stored(
+    rehearse, monkeypatch, tmp_path
+):
     monkeypatch.setattr(EduEmulator, "dead_band", 60)
     monkeypatch.setattr("windward.hardware.codrone.link._NEAR_M", 0.2)
     monkeypatch.setattr("windward.hardware.codrone.link._FROZEN_READINGS", 10_000)
 
     with pytest.raises(WindwardError, match="no calibration"):
-        rehearse("codrone-edu", purpose="calibrate", duration_s=15)
+        rehearse("codrone-edu", purpose="calibrate", duration_s=15, out=tmp_path / "out")
 
+    assert (tmp_path / "out" / "summary.json").exists()
     assert not EduTarget(rehearsal=True).stored_path.exists()

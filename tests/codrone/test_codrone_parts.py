@@ -119,6 +119,15 @@ def test_a_policy_for_something_else_is_refused(task):
         EduTarget(rehearsal=True).fit(task)
 
 
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [({"sensors": "exact"}, "better sensors than `range`"), ({"period_s": 0.02}, "runs at 50 Hz")],
+)
+def test_a_policy_that_needs_a_better_sensor_or_link_is_refused(settings, complaint):
+    with pytest.raises(InputError, match=complaint):
+        ProTarget(rehearsal=True).fit(AltitudeTask(plant="codrone", **settings))
+
+
 def test_the_command_in_a_refusal_trains_a_policy_that_suits_a_slow_drone(tmp_path):
     drone = EduTarget()
     MEASURED.replace(response_s=0.7).save(drone.stored_path)

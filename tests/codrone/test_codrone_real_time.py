@@ -34,6 +34,19 @@ VECTORS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """A busy computer would trip the limits on time, which the tests on simulated time cover."""
+    for name in ("ANSWER", "LONGEST_ROUND_TRIP", "LIFT_OFF", "BLIND_START", "UNCONFIRMED"):
+        monkeypatch.setattr(f"windward.hardware.codrone.link._{name}_S", 60.0)
+    monkeypatch.setattr("windward.hardware.codrone.link._LEAST_RANGE_HZ", 0.0)
+    monkeypatch.setattr("windward.hardware.codrone.link._LISTENING_S", 2.0)
+    monkeypatch.setattr("windward.hardware.codrone.link.CoDroneLink.stale_after_s", 60.0)
+    monkeypatch.setattr("windward.hardware.codrone.height._JUMP_M", 10.0)
+    for module in ("watch", "supervisor"):
+        monkeypatch.setattr(f"windward.hardware.{module}.stall_s", lambda task: 60.0)
+
+
 def on_both_at_once(test):
     """They mostly sleep."""
     with ThreadPoolExecutor() as pool:
@@ -62,14 +75,16 @@ def connected(drone, prepare=lambda firmware: None):
         world.close()
 
 
-def tick_until(link, done, steps=None):
-    for _ in range(600):
-        if steps:
-            next(steps, None)
-        if done(link.read()):
+def wait_until(done):
+    for _ in range(1200):
+        if done():
             return
         time.sleep(0.05)
     pytest.fail("it never happened")
+
+
+def tick_until(link, done, steps=()):
+    wait_until(lambda: next(iter(steps), None) or done(link.read()))
 
 
 @pytest.mark.parametrize("target", [ProTarget, EduTarget])
@@ -121,11 +136,10 @@ def test_the_relay_sends_the_known_bytes_and_lands_when_its_program_is_gone(monk
             link.send(Setpoint(climb_rate_mps=0.3))
             tick_until(link, lambda _: firmware.stick == 30)
             link.close()  # all that the relay sees of a killed program is this end of its input
-            assert firmware.plant.on_floor
+            wait_until(lambda: firmware.plant.on_floor)
             for name in ("ask for range", "throttle +30", "take off"):
                 assert bytes.fromhex(VECTORS[drone.name][name]) in heard[firmware._port]
-            time.sleep(0.2)
-            assert not any(getattr(firmware, "timers", b""))  # the drone's own are back
+            wait_until(lambda: not any(getattr(firmware, "timers", b"")))  # its own are back
 
     on_both_at_once(abandon)
 
@@ -139,7 +153,9 @@ def test_the_death_of_a_librarys_reader_is_reported():
     on_both_at_once(poison)
 
 
-def test_a_drone_that_is_switched_off_is_an_error_and_not_an_exit():
+def test_a_drone_that_is_switched_off_is_an_error_and_not_an_exit(monkeypatch):
+    monkeypatch.setattr("windward.hardware.codrone.link._ANSWER_S", 1.0)
+
     def connect(drone):
         off = connected(drone, lambda firmware: firmware.faults.add("link-loss"))
         with pytest.raises(LinkError, match="switch it on"), off:

@@ -48,3 +48,7 @@ def test_a_flight_that_never_reached_the_hand_over_is_refused(tmp_path):
     result = report(tmp_path, "--out", tmp_path / "out")
     assert (result.exit_code, (tmp_path / "out").exists()) == (1, False)
     assert "before the controller took over" in result.output
+
+
+def test_a_folder_without_a_flight_is_named(tmp_path):
+    assert "holds no flight.csv" in report(tmp_path, "--out", tmp_path / "out").output

@@ -1,12 +1,15 @@
 """`windward fly` as an operator uses it, with ArduPilot as the drone."""
 
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,10 +18,12 @@ from click.testing import CliRunner
 
 from windward.agents.policy import Policy
 from windward.cli import main
+from windward.experiments.rehearsals import error_table
 from windward.hardware.ardupilot.target import ArduPilot
-from windward.hardware.emulation.hosts import LockstepHost
+from windward.hardware.emulation.hosts import LockstepHost, RealTimeHost
 from windward.hardware.emulation.world import Scene
-from windward.sim.flight_log import FlightLog
+from windward.hardware.session import Operator, Request, run_flight
+from windward.sim.flight_log import FlightLog, FlightLogWriter
 from windward.sim.safe_set import SafeSet, Sphere
 from windward.sim.tasks.lookup import definition_of
 from windward.sim.tasks.settings import AltitudeTask, AttitudeTask
@@ -65,6 +70,9 @@ def test_a_rehearsal_writes_a_log_from_take_off_to_touchdown_and_a_report(tmp_pa
         (AttitudeTask(action="rates", safe_set=BALL_OVERHEAD), (), "above the take-off spot"),
         (AttitudeTask(action="rates"), ("--action", "attitude"), "action is rates"),
         (AttitudeTask(action="attitude", period_s=0.01), (), "runs at 100 Hz"),
+        (AttitudeTask(action="attitude", sensors="mocap"), (), "better sensors than `flow`"),
+        (AttitudeTask(action="attitude", sensors="exact"), ("--sensors", "mocap"), "than `mocap`"),
+        (AttitudeTask(action="attitude"), ("--tuned",), "is for a classical controller"),
         (
             AttitudeTask(action="attitude", vehicle="cf2x"),
             ("--vehicle", "cq230"),
@@ -95,6 +103,10 @@ def test_a_policy_that_does_not_fit_is_refused_before_anything_starts(
         (("--emulate", "--origin", "nan", "0", "0"), "--origin"),
         (("--fault", "nan"), "need --emulate"),
         (("--trials", "2"), "needs --emulate"),
+        (("--emulate", "--fault", "each"), "needs --trials"),
+        (("--emulate", "--trials", "2", "--fault", "meteor"), "link-loss"),
+        (("--emulate", "--against", "PID"), "needs --trials"),
+        (("--emulate", "--trials", "2", "--against", "missing.npz"), "missing.npz"),
         ((), "--connect"),
     ],
 )
@@ -160,6 +172,75 @@ def test_trials_compare_the_emulator_with_pybullet_in_the_same_wind(tmp_path):
     assert (results["true_rmse_cm"] / results["pybullet_rmse_cm"]).between(0.4, 2.5).all()
 
 
+def test_a_rival_flies_the_policys_vehicle_on_the_same_seeds(tmp_path):
+    task = AttitudeTask(action="attitude", vehicle="cf2x")
+    policy, rival = save_policy(tmp_path / "p.npz", task), tmp_path / "level.py"
+    rival.write_text("def controller(observation):\n    return [0.0] * 4\n")
+    options = ("--duration", 1, "--wind", 0, "--trials", 2, "--out", tmp_path / "out")
+    result = fly(*REHEARSE, "--policy", policy, "--against", rival, *options)
+    assert result.exit_code == 0, result.output
+    results = pd.read_csv(tmp_path / "out" / "results.csv")
+    assert list(results["Controller"]) == ["p", "p", "level", "level"]
+    assert FlightLog.load(tmp_path / "out/004/truth.csv").meta["task"]["vehicle"]["name"] == "cf2x"
+    assert np.allclose(results["cycle_p99_pct"], 100 * results["cycle_p99_ms"] / 20)
+    results.loc[2:, "true_rmse_cm"] *= 4  # both controllers do nothing, so they flew alike
+    assert error_table(results)["First / second, true"][0][0] == pytest.approx(0.25, rel=1e-3)
+
+
+def test_trials_fail_if_a_flight_with_no_fault_is_cut_short(tmp_path):
+    script = tmp_path / "broken.py"
+    script.write_text("def controller(observation):\n    return [float('nan')] * 4\n")
+    options = ("--policy", script, "--duration", 1, "--trials", 1, "--out", tmp_path / "out")
+    result = fly(*REHEARSE, *options)
+    assert result.exit_code == 1
+    assert "1 of 1 flights were cut short" in result.output
+
+
+def test_the_ending_is_told_even_if_the_log_cannot_be_closed(tmp_path, monkeypatch):
+    def close(self, **meta):
+        self._file.close()
+        if meta:
+            raise OSError("no space left")
+
+    monkeypatch.setattr(FlightLogWriter, "close", close)
+    result = fly(*REHEARSE, "--duration", 1, "--fault", "link-loss@0", "--out", tmp_path)
+    assert result.exit_code == 1
+    assert result.output.index("NOT confirmed") < result.output.index("no space left")
+
+
+def rehearse(out, operator=None):
+    request = Request(emulate=True, lockstep=True, duration_s=0.5, out=out)
+    return run_flight(ArduPilot(origin=(47, 8, 400)), request, operator)
+
+
+def test_a_frozen_terminal_does_not_hold_up_the_flight(tmp_path, monkeypatch):
+    flown, close, in_time = threading.Event(), FlightLogWriter.close, []
+    monkeypatch.setattr(FlightLogWriter, "close", lambda *a, **k: (flown.set(), close(*a, **k)))
+
+    class Frozen(Operator):
+        def tell(self, text):
+            in_time.append(flown.is_set() or flown.wait(120) or flown.set())
+
+    assert rehearse(tmp_path, Frozen()).outcome.reason is None
+    assert in_time and all(in_time)
+
+
+def test_a_flights_files_are_on_the_disk_before_the_battery_is_pulled(tmp_path, monkeypatch):
+    synced = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    rehearse(tmp_path)
+    names = ("flight.csv", "flight.meta.json", "summary.json")
+    assert {(tmp_path / name).stat().st_ino for name in names} <= synced
+
+
+def test_ctrl_c_while_the_emulator_starts_leaves_no_process(monkeypatch):
+    monkeypatch.setattr(RealTimeHost, "_await_address", mock.Mock(side_effect=KeyboardInterrupt))
+    before, target = set(multiprocessing.active_children()), ArduPilot()
+    with pytest.raises(KeyboardInterrupt):
+        RealTimeHost(Scene(target, target.default_task()))
+    assert set(multiprocessing.active_children()) <= before
+
+
 LIGHT_RUN = """
 import sys
 from importlib import metadata
@@ -200,10 +281,29 @@ def test_a_policy_flies_on_the_packages_of_a_light_install_alone(tmp_path):
     assert "on a full install" in done.stdout
 
 
+PATIENT_RUN = """
+import sys
+from windward.cli import main
+from windward.hardware.ardupilot import adapter, preflight, wire
+from windward.hardware.ardupilot.emulator import parameters
+from windward.hardware.link import Check
+
+# A busy computer would trip the limits on time, which the tests on simulated time cover.
+prepared = parameters.prepared_parameters
+parameters.prepared_parameters = lambda *given: prepared(*given) | {"FS_GCS_TIMEOUT": 5.0}
+adapter.ArduPilotLink.stale_after_s = adapter._CONNECT_TIMEOUT_S = adapter._GIVE_UP_DEAF_S = 60
+wire._DEAF_AFTER_S = wire._ACK_TIMEOUT_S = 60
+preflight.Check = lambda name, ok, text: Check(name, ok or name in ("rates", "latency"), text)
+if __name__ == "__main__":
+    main(sys.argv[1:])
+"""
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_real_time_rehearsal_lands_on_ctrl_c_and_its_log_survives_a_kill(tmp_path, number):
-    path = tmp_path / "flight.csv"
-    command = [sys.executable, "-m", "windward", "fly", "ardupilot", "--emulate", "--out", tmp_path]
+    out, path = tmp_path / "out", tmp_path / "out" / "flight.csv"
+    (tmp_path / "run.py").write_text(PATIENT_RUN)  # a file, which the emulator's process loads too
+    command = [sys.executable, tmp_path / "run.py", "fly", "ardupilot", "--emulate", "--out", out]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
         while process.poll() is None and not (path.exists() and path.read_text().count("\n") > 50):
             time.sleep(0.1)

@@ -13,7 +13,7 @@ from windward.agents.pilot import Pilot
 from windward.hardware.clock import Clock
 from windward.hardware.deciders import Leashed
 from windward.hardware.link import Link, LinkError, Reading
-from windward.hardware.supervisor import Supervisor
+from windward.hardware.supervisor import LANDING_SIGNALS, Supervisor
 from windward.hardware.watch import ground_checks
 from windward.sim.signals import Measurement
 from windward.sim.tasks.settings import AltitudeTask, AttitudeTask
@@ -108,6 +108,10 @@ def test_a_policy_that_heads_for_the_floor_or_the_ceiling_is_filtered(drone, pus
         ({"measurement": Measurement((0, 0, math.nan), (0, 0, 0))}, "not finite"),
         ({"measurement": Measurement((0, 0, 1), (0, 0, 0), (0, 0, 0, 0))}, "not a rotation"),
         ({"measurement": Measurement((0, 0, 1), (0, 0, 80))}, "not plausible"),
+        (
+            {"measurement": Measurement((0, 0, 1), (0, 0, 0), (0.64, 0, 0, 0.768))},
+            "tilt is over 75",
+        ),
         ({"measurement": Measurement((0, 0, 1.8), (0, 0, 0))}, "jumped by 0.8 m"),
         ({"measurement": Measurement((0, 0, 9.999), (0, 0, 0))}, "8.0 m outside"),
         ({"battery_fraction": 0.19}, "battery is low"),
@@ -160,8 +164,10 @@ def test_a_computer_that_cannot_keep_the_rate_lands(drone):
     assert outcome.reason == "overrun: this computer cannot keep 50 Hz"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_lands_the_drone_and_more_of_them_do_not_stop_the_landing(drone, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP"])
+def test_a_signal_lands_the_drone_and_more_of_them_do_not_stop_the_landing(drone, name):
+    number = getattr(signal, name)
+    assert number in LANDING_SIGNALS  # or it would stop the tests
     before = signal.getsignal(number)
     drone.tamper = lambda values: signal.raise_signal(number)
     outcome = drone.fly()

@@ -71,6 +71,11 @@ _OPTIONS = {
         metavar="N",
         help="Rehearse on N seeds and compare with PyBullet, or with `--fault each` try them all.",
     ),
+    "against": click.option(
+        "--against",
+        metavar="SPEC",
+        help="Fly this on the same trials, and give the ratio. A classical one is tuned first.",
+    ),
 }
 
 

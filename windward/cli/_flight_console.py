@@ -12,12 +12,6 @@ from ..hardware.link import Check, Target
 from ..hardware.session import Operator, Request, Result, run_flight
 from ..sim.errors import InputError, WindwardError
 
-_ENDINGS = {
-    "landed": "The drone is on the ground",
-    "taken over": "The drone is no longer under Windward's control",
-    "unconfirmed": "The landing was NOT confirmed, so watch the drone",
-}
-
 
 class _Console(Operator):
     def __init__(self, yes: bool, gui: bool) -> None:
@@ -46,12 +40,14 @@ def fly(target: Target, yes: bool, gui: bool, list_faults: bool, **options: Any)
         for name, description in all_faults(target).items():
             click.echo(f"{name:<20} {description}")
         return
-    trials = options.pop("trials")
+    trials, against = options.pop("trials"), options.pop("against")
     request = Request(**options)
+    if against and (not trials or request.faults):
+        raise InputError("--against needs --trials, and does not go with --fault")
     if trials:
         if not request.emulate or request.check_only or gui:
             raise InputError("--trials needs --emulate, and goes with neither --check nor --gui")
-        _run_trials(target, request, trials)
+        _run_trials(target, request, trials, against)
         return
     if gui:
         if not importlib.util.find_spec("pybullet"):
@@ -70,19 +66,21 @@ def fly(target: Target, yes: bool, gui: bool, list_faults: bool, **options: Any)
     else:
         _show_summary(result)
         _write_report(result.folder, result.summary.get("measured", {}).get("flown_s", 0) >= 1)
-        if reason := result.outcome.reason:
-            raise WindwardError(f"cut short: {reason}. {_ENDINGS[result.outcome.ending]}.")
+        if result.outcome.reason:
+            raise WindwardError(str(result.outcome))
 
 
-def _run_trials(target: Target, request: Request, trials: int) -> None:
-    from ..experiments.rehearsals import ending_table, error_table, run_trials
+def _run_trials(target: Target, request: Request, trials: int, against: str | None) -> None:
+    from ..experiments.rehearsals import ending_table, error_table, failures, run_trials
     from ..experiments.report import print_table
 
-    results, folder = run_trials(target, request, trials, click.echo)
+    results, folder = run_trials(target, request, trials, click.echo, against)
     print_table(ending_table(results))
     if not request.faults:
         print_table(error_table(results))
     click.echo(f"Results: {folder / 'results.csv'}")
+    if failed := failures(results):
+        raise WindwardError("; ".join(failed))
 
 
 def _show_summary(result: Result) -> None:

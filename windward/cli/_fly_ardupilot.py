@@ -52,7 +52,7 @@ _GREENWICH = (51.4779, -0.0015, 46.0)
     type=click.Choice(["flow", "mocap"]),
     default="flow",
     show_default=True,
-    help="Of the emulated drone.",
+    help="The drone's. A policy trained with better ones is refused.",
 )
 @click.option(
     "--transport",
