@@ -79,6 +79,8 @@ class _Entrant:
         self.target, self.request = target, request
         scene = rehearsal_task(target, self.task, request.wind)
         scene = scene.for_evaluation(scene.wind)
+        if scene.kind == "altitude":  # the hand-over is at the target, not at the paper's low start
+            scene = scene.replace(start_height_m=scene.target_m[2])
         self.scene = scene.replace(episode_s=request.duration_s or scene.episode_s)
 
     def fly(self, seed: int, faults: tuple[str, ...], out: Path) -> dict[str, Any]:

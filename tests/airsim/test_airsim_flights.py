@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import pytest
 
+from windward.experiments.rehearsals import run_trials
 from windward.hardware.airsim.client import Client
 from windward.hardware.airsim.command_lag import CommandLag
 from windward.hardware.airsim.link import AirSimLink
@@ -91,6 +92,14 @@ def test_the_motors_are_not_stopped_in_the_air_for_want_of_a_speed(
 def test_a_policy_that_is_faster_than_the_link_is_refused():
     with pytest.raises(InputError, match="runs at 50 Hz"):
         AirSimTarget().fit(AltitudeTask(plant="airsim", period_s=0.02))
+
+
+def test_the_flight_in_pybullet_starts_at_the_target_as_a_hand_over_does(tmp_path):
+    request = Request(emulate=True, lockstep=True, out=tmp_path, duration_s=2, wind=Wind())
+
+    results, _ = run_trials(AirSimTarget(), request, 1, print)
+
+    assert results["pybullet_rmse_cm"][0] < 1
 
 
 def test_a_slow_simulator_is_logged_and_flagged(tmp_path):
