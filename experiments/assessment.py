@@ -12,6 +12,7 @@ from ..agents.classical import tune
 from ..agents.controllers import CLASSICAL
 from ..agents.flying import Controller, fly
 from ..agents.policy import Policy
+from ..sim.files import digest_of
 from ..sim.flight_log import ACTION, FlightLog
 from ..sim.tasks.settings import AttitudeTask, Gains, Task
 from .altitude import sections as altitude_sections
@@ -40,7 +41,7 @@ class Assessment:
         rivals = Comparison(self._rivals_task(), classical, (), seeds, options.quick)
         settings: dict[str, Any] = {"own_task": self.task, "winds": self.winds}
         files = [getattr(self.controller, "file", None), *(w.record for w in self.winds.values())]
-        settings["files"] = [_digest(Path(file)) for file in files if file]
+        settings["files"] = [digest_of(Path(file)) for file in files if file]
         settings["controller"] = self._fingerprint()
         if not isinstance(self.controller, Gains | Policy):
             options = options.replace(jobs=1)  # a script's objects need not survive pickling
@@ -150,9 +151,3 @@ def _verdicts(results: pd.DataFrame) -> list[Verdict]:
                 lower_than(claim, 100 * ours["pos_rmse_m"], 100 * pid["pos_rmse_m"], "cm")
             )
     return verdicts
-
-
-def _digest(path: Path) -> str:
-    """So that a folder is not resumed after a script or a record has changed."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

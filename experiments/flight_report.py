@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ..hardware.summary import since_hand_over
@@ -39,6 +40,7 @@ class Flight:
     """From hand-over to the start of the landing."""
     label: str
     kind: str
+    warnings: list[str]
 
 
 def read_flights(paths: Sequence[Path]) -> list[Flight]:
@@ -57,7 +59,15 @@ def read_flights(paths: Sequence[Path]) -> list[Flight]:
 
 def _read(path: Path) -> Flight:
     log = FlightLog.load(path)
-    flown = since_hand_over(log)
+    flown, warnings = since_hand_over(log), []
+    if reason := log.meta.get("reason"):
+        warnings.append(f"{path} was cut short: {reason}.")
+    if "target_z_m" not in log:
+        warnings.append(f"{path} names no target, so it is scored against {metrics.TARGET_WORLD}.")
+    located = np.isfinite(metrics.position_error_world(flown)).all(axis=1)
+    if gaps := np.count_nonzero(~located):
+        warnings.append(f"{path}: rows without a position are left out: {gaps}.")
+        flown = flown.select(located)
     if len(flown) < 2:
         raise InputError(f"{path}: the flight ended before the controller took over")
     label = str(log.meta.get("controller", path.stem))
@@ -65,7 +75,8 @@ def _read(path: Path) -> Flight:
         label += f" ({source})"
     task = log.meta.get("task")
     usual = "attitude" if "x_m" in log and "climb_rate_mps" not in log else "altitude"
-    return Flight(path, flown, label, task.get("kind", usual) if isinstance(task, dict) else usual)
+    kind = task.get("kind", usual) if isinstance(task, dict) else usual
+    return Flight(path, flown, label, kind, warnings)
 
 
 def write_flight_report(
@@ -79,8 +90,8 @@ def write_flight_report(
         "the drone's own estimate, unless the source says true state.",
     )
     for flight in flights:
-        if reason := flight.log.meta.get("reason"):
-            report.text(f"{flight.path} was cut short: {reason}.", warning=True)
+        for warning in flight.warnings:
+            report.text(warning, warning=True)
     tables = []
     if altitude := [flight for flight in flights if flight.kind == "altitude"]:
         tables.append(_altitude_section(report, altitude, gust_s))

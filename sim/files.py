@@ -1,5 +1,6 @@
 """Reading TOML, and writing so that no file is left half-written and no run replaces another."""
 
+import hashlib
 import os
 import re
 import tomllib
@@ -23,6 +24,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         line = text.split("\n")[int(at[1]) - 1 if at else -1]
         raise InputError(f"not valid TOML: {error}: {line!r:.80}") from None
     return values
+
+
+def digest_of(path: Path) -> str:
+    """So that a folder is not resumed after a script or a record has changed."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 @contextmanager

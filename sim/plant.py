@@ -92,7 +92,9 @@ class Plant:
         self._unmeasured_s -= periods * self.task.period_s
         if not self.task.sensors.drift_mps and not self.task.sensors.delay_s:
             periods = 1
-        for _ in range(periods):
+        now = self._flight.ticks.copy()
+        for back in reversed(range(periods)):
+            self._flight.ticks = now - back * self._sim.ticks_per_step  # the key of the noise
             self._fleet.advance(0, after=stepping.SENSE)
         return _measurement(self._flight.onboard)
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...agents.controllers import CLASSICAL
 from ...agents.flying import EVALUATION_SEED, Controller
+from ...sim.files import digest_of
 from ...sim.tasks.settings import Task
 from ..config import Config, configured
 from ..plans import Plan, bare, classical_gains
@@ -60,7 +61,10 @@ class Study:
         """Run or resume. `steps` replaces the longest training, and scales the others with it."""
         arms, quick = self._budgeted(steps, options.quick), options.quick
         seeds, flights = options.seed_list(self.seeds), 1 if quick else self.flights
+        winds = [wind for arm in arms for test in arm.tests for wind in test.winds.values()]
+        records = {w.record for w in winds + [arm.plan.task.wind for arm in arms] if w.record}
         settings = {"seeds": seeds, "flights": flights, "arms": dict(enumerate(arms))}
+        settings["records"] = [digest_of(Path(record)) for record in sorted(records)]
         with Experiment(self.name, settings, options) as experiment:
             folders: dict[tuple[int, int], Path] = {}
             for children in (False, True):

@@ -131,6 +131,18 @@ def test_grid_trains_each_combination_and_resumes(tmp_path):
     assert results["pos_rmse_m"].nunique() == 4
 
 
+def test_a_grid_is_not_resumed_after_its_wind_record_has_changed(tmp_path):
+    path = tmp_path / "grid.toml"
+    path.write_text('kind = "altitude"\ntest_winds = ["roof.csv"]\ngrid.method = ["PID"]\n')
+    command = ["study", str(path), "--quick", "--jobs", "1", "--out", str(tmp_path / "o")]
+    results = []
+    for speed in (3, 3, 4):
+        (tmp_path / "roof.csv").write_text(f"t,u,v\n0,{speed},0\n1,{speed},0\n")
+        results.append(CliRunner().invoke(main, command))
+    assert [result.exit_code for result in results] == [0, 0, 1]
+    assert "records" in results[2].output
+
+
 def test_grid_reads_its_wind_records_before_any_training(tmp_path):
     (tmp_path / "roof.csv").write_text("t,u,v\n0,3,4\n1,3,4\n")
     path = tmp_path / "grid.toml"

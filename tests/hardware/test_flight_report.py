@@ -43,6 +43,15 @@ def test_a_position_hold_gives_the_attitude_papers_deviations(tmp_path):
     assert deviations == pytest.approx([0.15, 0.3, 0.07], rel=0.01)
 
 
+def test_rows_without_a_position_and_an_assumed_target_are_named(tmp_path):
+    z_m = np.where(np.arange(len(T_S)) == 400, np.nan, 1.02)
+    FlightLog({"t_s": T_S, "z_m": z_m}).save(tmp_path / "flight.csv")
+    assert report(tmp_path, "--out", tmp_path / "out").exit_code == 0
+    assert pd.read_csv(tmp_path / "out" / "results.csv")["rmse_cm"][0] == pytest.approx(2)
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "left out: 1" in page and "names no target" in page
+
+
 def test_a_flight_that_never_reached_the_hand_over_is_refused(tmp_path):
     FlightLog({"t_s": T_S[:9], "z_m": T_S[:9], "phase": PHASE[:9]}).save(tmp_path / "flight.csv")
     result = report(tmp_path, "--out", tmp_path / "out")

@@ -5,6 +5,7 @@ from windward.agents.assembly import build_fleet
 from windward.agents.classical import default_gains
 from windward.safety.envelope import drift_std_m
 from windward.sim.fleet import Fleet
+from windward.sim.plant import Plant
 from windward.sim.sensors import PROFILES, Sensors
 from windward.sim.tasks.settings import AttitudeTask, Guidance
 
@@ -35,6 +36,18 @@ def test_optical_flow_drifts_sideways_as_the_filter_expects():
     drift = errors(fleet, "position_world").std(axis=0)
     assert drift[:2] == pytest.approx(drift_std_m(PROFILES["flow"], 30), rel=0.1)
     assert drift[2] == pytest.approx(0.01, rel=0.15)
+
+
+def test_a_plants_drift_does_not_depend_on_how_often_it_is_measured():
+    drifts_m = []
+    for readings in (1, 100):
+        plant = Plant(AttitudeTask(action="attitude", wind={}), seed=3)
+        plant.measure()
+        for _ in range(readings):
+            plant.advance(2 / readings)
+            measured = plant.measure()
+        drifts_m.append(measured.position_world - plant.truth().position_world)
+    assert drifts_m[0] == pytest.approx(drifts_m[1], abs=1e-6)
 
 
 def test_a_delayed_sensor_reports_where_the_vehicle_was():

@@ -52,7 +52,7 @@ class Reports:
         self._filtered = self._filtered + (self._filter_rate + rate) * (dt_s / 2)
         self._filter_rate = rate
         self._used += dt_s / _FLIGHT_TIME_S * (not self._flight.landed)
-        # Samples that are caught up on all draw the same noise, which would inflate the drift.
+        # The sensors keep sampling while no one asks, or a delayed reading would not be old.
         if self._flight.now_s - self._measured_s > self._plant.task.period_s - 1e-6:
             self._measure()
 
