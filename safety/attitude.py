@@ -27,6 +27,7 @@ from ..sim.simd import (
     any_lane,
     copy_of,
     dot,
+    exp,
     inline,
     kernel,
     maximum,
@@ -81,6 +82,9 @@ class BackupFilter(Struct):
     widest_margin_m: Vec3
     """Leaves room to fly around the target; any wider and the backup would only hover there."""
     drift_per_gust_s2: Vec3
+    unweighed_m: float
+    """More vertical margin at the start, until the estimator has found the thrust per weight."""
+    weighing_steps: float
     drag: Vec2
     """Linear and quadratic."""
     forecast: Forecast
@@ -117,6 +121,7 @@ def _margin_m(context: BackupFilter, avionics: Avionics, onboard: Onboard) -> Ve
     gust = GUST_MPS + GUST_FRACTION * peak
     extra_mps2 = gust * (context.drag.x + context.drag.y * (2 * peak + gust))
     margin_m = context.calm_margin_m + context.drift_per_gust_s2 * extra_mps2
+    margin_m += vec(0.0, 0.0, context.unweighed_m * exp(-onboard.steps / context.weighing_steps))
     return minimum(margin_m, context.widest_margin_m)
 
 
@@ -242,6 +247,8 @@ def attitude_filter(task: AttitudeTask) -> Hook:
         calm_margin_m=calm_m,
         widest_margin_m=np.maximum(calm_m, 0.75 * room_m),
         drift_per_gust_s2=np.multiply(envelope.drift_per_gust_s2, (1, 1, 1 / 8)),
+        unweighed_m=task.randomisation.mass + task.randomisation.thrust,  # 1 cm for each percent
+        weighing_steps=8 * task.sensors.estimator_time_s / task.period_s,
         drag=drag_coefficients(task.vehicle, axis=0),
     )
     return Hook.of(robust_filter, context)

@@ -114,6 +114,7 @@ def test_it_always_returns_a_usable_action_and_says_what_happened(task):
     assert first(AT_REST, np.nan) == (pytest.approx(0, abs=0.02), FilterStatus.INVALID_ACTION)
     envelope = guard.envelope
     margin_m = envelope.margin_m if task.kind == "altitude" else envelope.calm_margin_m[1]
+    margin_m += task.randomisation.mass + task.randomisation.thrust  # as the flight has just begun
     lift, status = first(Measurement((0, 0, 2.01 - margin_m), (0, 0, 0)), 1)
     assert lift <= 0 and status == FilterStatus.CORRECTED
     lift, status = first(Measurement((0, 0, 0.2), (0, 0, 0)), -1)
@@ -204,6 +205,16 @@ def test_the_envelope_shrinks_for_a_weaker_vehicle_and_its_margins_widen_for_flo
     assert (
         envelope_of(AttitudeTask(sensors="flow")).calm_margin_m[0] > strong.calm_margin_m[0] + 0.2
     )
+
+
+def test_full_thrust_from_the_first_step_stays_well_under_the_ceiling():
+    task = AttitudeTask(action="rates", safety="robust", wind=0, delay_s=(0.01, 0.06))
+    fleet, highest_m = build_fleet(task, 1024), 0.0
+    fleet.reset(0, (0, 0, 1.2))
+    for _ in range(60):
+        fleet.step([0, 0, 0, 1])
+        highest_m = max(highest_m, fleet.truth[:, 2].max())
+    assert 1.7 < highest_m < 1.93
 
 
 @pytest.mark.parametrize("action", ["rates", "attitude"])
