@@ -11,6 +11,8 @@ from ..sim.signals import FilterStatus, Measurement, Setpoint, Vector
 from ..sim.tasks.settings import Gains, Task
 from .assembly import Controller, FleetController, equip, with_controller
 
+_STATUSES = tuple(FilterStatus)
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:
@@ -61,12 +63,12 @@ class Pilot:
         if isinstance(controller, Gains):
             proposed = computer.advice.copy()
         else:
-            proposed = np.ravel(controller(computer.observation.copy()))
+            proposed = np.asarray(controller(computer.observation.copy())).ravel()
         action, status = computer.act(proposed)
         return Decision(
             proposed,
             action,
-            FilterStatus(status),
+            _STATUSES[status],
             computer.in_fallback,
             computer.wind_world,
             computer.setpoint,

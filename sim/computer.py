@@ -125,8 +125,9 @@ class OnboardComputer:
 
     def act(self, action: Any, measurement: Measurement | None = None) -> tuple[Any, int]:
         """Return the action to send and its `FilterStatus`, perceiving first if given a sample."""
-        if np.size(action) != self._actions:
-            raise InputError(f"an action has {self._actions} values, got {np.size(action)}")
+        action = np.asarray(action)
+        if action.size != self._actions:
+            raise InputError(f"an action has {self._actions} values, got {action.size}")
         self._proposed[:] = action
         _run(self._state, _ACT | (0 if measurement is None else self._take(measurement)))
         return self._outputs[: self._actions].copy(), int(self._outputs[_STATUS])

@@ -45,6 +45,7 @@ class Mirror:
 
     def __init__(self, policy: ActorCriticPolicy) -> None:
         self.policy = policy
+        self._arrays: dict[int, Any] = {}
         self._size = padded(len(policy.log_std))
         chains = [
             [module for module in (*hidden, head) if isinstance(module, nn.Linear)]
@@ -101,23 +102,30 @@ class Mirror:
 
     def read_weights(self) -> None:
         for tensor, view in self._views:
-            view[0] = tensor.detach().numpy()
+            view[0] = self._array(tensor)
 
     def read_adam(self) -> int:
         """Copy the moments in, and return how many steps Adam has taken."""
         for tensor, view in self._views:
             state = self._adam_state(tensor)
             for row, moment in enumerate(_MOMENTS, 1):
-                view[row] = state[moment].numpy()
+                view[row] = self._array(state[moment])
         return int(state["step"])
 
     def write(self, adam_steps: int) -> None:
         for tensor, view in self._views:
-            tensor.detach().numpy()[:] = view[0]
+            self._array(tensor)[:] = view[0]
             state = self._adam_state(tensor)
-            state["step"].fill_(adam_steps)
+            self._array(state["step"]).fill(adam_steps)
             for row, moment in enumerate(_MOMENTS, 1):
-                state[moment].numpy()[:] = view[row]
+                self._array(state[moment])[:] = view[row]
+
+    def _array(self, tensor: torch.Tensor) -> Any:
+        """Its memory. Making the view anew would cost more than copying through it."""
+        address = tensor.data_ptr()
+        if address not in self._arrays:
+            self._arrays[address] = tensor.detach().numpy()
+        return self._arrays[address]
 
     def _adam_state(self, tensor: torch.Tensor) -> dict[str, Any]:
         state: dict[str, Any] = self.policy.optimizer.state[tensor]

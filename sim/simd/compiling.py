@@ -46,6 +46,7 @@ def kernel(function: Any = None, **options: Any) -> Any:
     return dispatcher
 
 
+@functools.cache
 def c_address(compiled: Any) -> int:
     """The address of a kernel whose arguments are annotated as structs or `int`."""
     annotations = inspect.get_annotations(compiled.py_func)

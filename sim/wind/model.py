@@ -14,6 +14,7 @@ from ..simd import (
     Vec3,
     any_lane,
     cos_turns,
+    dot,
     floor,
     inline,
     lane,
@@ -113,7 +114,8 @@ def _rows_at(rows: Any, index: Real) -> Vec3:
 @inline
 def _pulse(since_s: Real, duration_s: Real, square: float) -> Real:
     phase = since_s / duration_s
-    return where((phase >= 0) & (phase < 1), where(square, 1.0, (1 - cos_turns(phase)) * 0.5), 0.0)
+    blowing = (phase >= 0) & (phase < 1)
+    return blowing if square else where(blowing, (1 - cos_turns(phase)) * 0.5, 0.0)
 
 
 @inline
@@ -167,8 +169,9 @@ def advance_wind(model: WindModel, air: Air, ticks: Real, dt_s: float) -> None:
         velocity += vec(row[2], row[3], row[4]) * _pulse(t_s - row[0] + 1e-5, vec(row[1]), row[5])
     if len(model.record):
         velocity += _replay(model, air.record_start + t_s * model.record_rate_hz)
-    if any_lane(norm(velocity) > air.cap_mps):
-        velocity = where(norm(velocity) > air.cap_mps, shortened(velocity, air.cap_mps), velocity)
+    too_strong = dot(velocity, velocity) > air.cap_mps * air.cap_mps
+    if any_lane(too_strong):
+        velocity = where(too_strong, shortened(velocity, air.cap_mps), velocity)
     air.velocity_world = velocity
 
 
