@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from statistics import median
 from typing import Any
 
 import gymnasium
@@ -16,6 +17,7 @@ from .rows import Bench, Row
 from .simulation import TASK_ID
 from .stopwatch import cpu_s
 
+_ALTITUDE_ID = "windward/Altitude-v0"
 _STEPS = "steps per CPU s"
 
 
@@ -72,12 +74,18 @@ def training(bench: Bench) -> Iterator[Row]:
 def learner(bench: Bench) -> Iterator[Row]:
     """The altitude paper's settings, with both learners on the same compiled environment."""
     task, recipe = method("PPO", AltitudeTask())
-    whole, update = {}, {}
-    for kind, rollouts in bench.pick({FastPPO: 200, PPO: 6}, {FastPPO: 4, PPO: 1}).items():
-        env = gymnasium.make("windward/Altitude-v0", task=task, engine="fast")
-        model = _model(kind, env, recipe.n_steps)
-        whole[kind] = _steps_per_cpu_s(model, rollouts)
-        update[kind] = recipe.n_steps * rollouts / cpu_s(partial(_update, model, rollouts))
+    sides = bench.pick({FastPPO: 100, PPO: 3}, {FastPPO: 4, PPO: 1})
+    models = {
+        kind: _model(kind, gymnasium.make(_ALTITUDE_ID, task=task, engine="fast"), recipe.n_steps)
+        for kind in sides
+    }
+    turns: dict[type[PPO], list[tuple[float, float]]] = {kind: [] for kind in sides}
+    for _ in range(bench.pick(7, 1)):  # in turns, so that both meet the machine's slow spells
+        for kind, rollouts in sides.items():
+            rate = _steps_per_cpu_s(models[kind], rollouts)
+            updating_s = cpu_s(partial(_update, models[kind], rollouts))
+            turns[kind].append((rate, recipe.n_steps * rollouts / updating_s))
+    whole, update = ({kind: median(t[k] for t in turns[kind]) for kind in sides} for k in (0, 1))
     name = "FastPPO, the altitude paper's settings"
     yield Row(name, _STEPS, whole[FastPPO], "stock SB3, same task", whole[PPO], at_least=40)
     yield Row("Its updates alone", _STEPS, update[FastPPO], "stock SB3's", update[PPO], at_least=60)

@@ -1,12 +1,11 @@
 """The cost of one control step of a real flight, against one call of SB3's `predict`."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import gymnasium
 from stable_baselines3 import PPO
 
-from ...agents.classical import default_gains
 from ...agents.flying import fly
 from ...agents.pilot import Pilot
 from ...agents.policy import Policy
@@ -24,24 +23,32 @@ _CALLS = "calls per CPU s"
 
 
 def onboard(bench: Bench) -> Iterator[Row]:
-    """Both replay the measurements of a flight at Beaufort 5."""
+    """Both replay the measurements of the policy's own flight at Beaufort 5."""
     base = AttitudeTask(wind=Wind.at_beaufort(5))
     task, recipe = method(default_method(base), base)
     trained = train(task, recipe.replace(steps=1, validations=0), seed=0)
     trained.policy.save(bench.scratch / "policy.npz")
     policy = Policy.load(bench.scratch / "policy.npz")
 
-    [log] = fly(base, default_gains(base), seed=0, engine="fast")
+    [log] = fly(task.for_evaluation(), policy, seed=0, engine="fast")
     parts = (
         log.stack(names).tolist()
         for names in (POSITION, VELOCITY, QUATERNION, RATES, SPECIFIC_FORCE)
     )
     measurements = [Measurement(*values) for values in zip(*parts, strict=True)]
-    samples = itertools.cycle(zip(measurements, log.stack(ACTION), strict=True))
-
+    actions = list(log.stack(ACTION))
     pilot, guard = Pilot(policy.task, policy), SafetyFilter(base)
-    piloted = calls_per_cpu_s(lambda: pilot.step(next(samples)[0]), bench.seconds)
-    guarded = calls_per_cpu_s(lambda: guard(*next(samples)), bench.seconds)
+
+    def replay(reset: Callable[[], None], step: Callable[..., object], *inputs: list[Any]) -> float:
+        def flight() -> None:
+            reset()  # or the jump back to the start would look like a crash
+            for arguments in zip(*inputs, strict=True):
+                step(*arguments)
+
+        return len(measurements) * calls_per_cpu_s(flight, bench.seconds)
+
+    piloted = replay(pilot.reset, pilot.step, measurements)
+    guarded = replay(guard.reset, guard, measurements, actions)
 
     stock = PPO("MlpPolicy", gymnasium.make(TASK_ID, engine="fast"), device="cpu")
     observation = stock.observation_space.sample()
