@@ -1,5 +1,6 @@
-"""Prices that training adjusts until the policy keeps to a limit."""
+"""The limits that a policy is held to in training, most of them through prices."""
 
+import math
 from typing import Any
 
 from ..sim.tasks.settings import RewardWeights
@@ -28,6 +29,17 @@ class ViolationPrice(RolloutCallback):
         self._outside_steps = outside_steps
         rise = settings.learning_rate * (share - settings.allowed_fraction)
         env.cost_weight = max(0.0, env.cost_weight + rise * env.fleet.task.reward_scale)
+
+
+class NoiseCeiling(RolloutCallback):
+    """Once actions saturate, more noise costs no more, and an entropy bonus would run away."""
+
+    def __init__(self, max_std: float) -> None:
+        super().__init__()
+        self._max_log_std = math.log(max_std)
+
+    def _on_rollout_start(self) -> None:
+        self.model.policy.get_parameter("log_std").data.clamp_(max=self._max_log_std)
 
 
 def reprice_effort(terms: Any, start: RewardWeights, effort: Effort) -> None:

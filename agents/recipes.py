@@ -58,6 +58,8 @@ class Recipe(Settings):
         64,
     )
     log_std_init: float = 0.0
+    max_std: PositiveFloat | None = None
+    """A ceiling on the standard deviation of the exploration noise."""
     validations: NonNegativeInt = 20
     """How many times in a run the policy flies the validation flights."""
     validation_flights: Annotated[int, Field(ge=1, le=4096)] = 16
@@ -142,6 +144,7 @@ def _attitude(name: str, task: AttitudeTask, demonstrator: Gains | None) -> tupl
         gae_lambda=0.97,
         ent_coef=0.025,
         log_std_init=-2.0,
+        max_std=0.15,
         validations=24,
         validation_flights=48,
         keep_best=True,

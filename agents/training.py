@@ -18,7 +18,7 @@ from ..sim.errors import InputError
 from ..sim.fleet import Fleet
 from ..sim.tasks.settings import Task
 from .assembly import build_fleet
-from .constraints import ViolationPrice, reprice_effort
+from .constraints import NoiseCeiling, ViolationPrice, reprice_effort
 from .flying import TUNING_SEED
 from .policy import Policy
 from .ppo.callbacks import RolloutCallback
@@ -88,6 +88,8 @@ def train(
     rollout_steps = model.n_envs * model.n_steps
     steps = math.ceil(recipe.steps / rollout_steps) * rollout_steps
     callbacks: list[BaseCallback] = [recorder]
+    if recipe.max_std:
+        callbacks.insert(0, NoiseCeiling(recipe.max_std))
     if recipe.lagrangian:
         if not isinstance(model.env, FleetVecEnv):
             raise InputError("a lagrangian recipe trains only on Windward's own engines")

@@ -126,6 +126,13 @@ def test_twins_meet_the_same_wind_again_after_one_of_them_crashes():
         assert (fleet.observations[0] != fleet.observations[2]).any()
 
 
+def test_an_entropy_bonus_cannot_lift_the_noise_past_its_ceiling():
+    recipe = Recipe(steps=2048, n_steps=128, ent_coef=5, learning_rate=0.01, validations=0)
+    free, capped = (train(AltitudeTask(), recipe.replace(max_std=s), 0) for s in (None, 1.2))
+    assert free.curves["policy_std"][-1] > 5
+    assert capped.curves["policy_std"][:-1].max() == pytest.approx(1.2)
+
+
 def test_the_lagrangian_price_rises_only_while_the_limit_is_broken():
     recipe = Recipe(steps=4096, n_steps=512, n_epochs=1, validations=0)
     strict, lax = (
