@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 import time
+import warnings
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -65,6 +66,8 @@ def worker_pool(jobs: int, scheduler: str | None) -> Iterator[None]:
     """Point joblib at `jobs` local processes, or at the Dask scheduler at an address."""
     with ExitStack() as stack:
         if scheduler is None:
+            # loky replaces a worker that has grown, as on importing torch. No run is lost by it.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             config = joblib.parallel_config("loky", n_jobs=jobs, inner_max_num_threads=1)
         else:
             client = stack.enter_context(_connect(scheduler))

@@ -87,6 +87,7 @@ class Watch:
         self._task = task
         self._previous: tuple[float, Measurement] | None = None
         self._inside_s = math.inf
+        self._outside_m = 0.0
         self._missed: deque[bool] = deque(maxlen=_TIMING_WINDOW)
 
     def airborne(self, reading: Reading, now_s: float) -> Measurement:
@@ -103,9 +104,9 @@ class Watch:
         x, y, z = state.position_world
         safe_set = self._task.safe_set
         # Being low is no reason to come down faster, and every flight starts below the floor.
-        outside_m = -safe_set.clearance_m((x, y, max(z, safe_set.floor_m)))
-        if outside_m > _FARTHEST_OUTSIDE_M:
-            raise AbortError(f"the position is {outside_m:.1f} m outside the safe set")
+        self._outside_m = -safe_set.clearance_m((x, y, max(z, safe_set.floor_m)))
+        if self._outside_m > _FARTHEST_OUTSIDE_M:
+            raise AbortError(f"the position is {self._outside_m:.1f} m outside the safe set")
         # Body rates, unlike an attitude, have no tilt that an adapter could cap.
         steepest_deg = safe_set.max_tilt_deg + _EXCESS_TILT_DEG
         if cos_tilt(state.quaternion) < math.cos(math.radians(steepest_deg)):
@@ -122,9 +123,7 @@ class Watch:
             if moved_m > _JUMP_M + speed_mps * max(reading.sampled_s - then_s, 0.0):
                 raise AbortError(f"the position jumped by {moved_m:.1f} m")
         self._previous = reading.sampled_s, state
-        x, y, z = state.position_world
-        inside = self._task.safe_set.clearance_m((x, y, z)) > 0
-        self._inside_s = now_s if inside else min(self._inside_s, now_s)
+        self._inside_s = now_s if self._outside_m < 0 else min(self._inside_s, now_s)
         if now_s - self._inside_s > _LONGEST_OUTSIDE_S:
             raise AbortError(f"outside the safe set for {_LONGEST_OUTSIDE_S:g} s")
         return state

@@ -128,17 +128,23 @@ class FlightLogWriter:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self.path.open("x", encoding="utf-8", newline="")
         self._blank_row: dict[str, Any] = {}
+        self._formats: list[str] = []
         _write_sidecar(self.path, self.meta, finished=False)
 
     def append(self, row: Row) -> None:
         """Hand one row to the operating system."""
         if not self._blank_row:
             self._blank_row = dict.fromkeys((*COLUMNS, *row))
+            self._formats = [_number_format(name) for name in self._blank_row]
             self._file.write(",".join(self._blank_row) + "\n")
         cells = {**self._blank_row, **row}
         if len(cells) > len(self._blank_row):
             raise ValueError(f"not in the log's first row: {row.keys() - self._blank_row.keys()}")
-        self._file.write(",".join([_cell(name, value) for name, value in cells.items()]) + "\n")
+        texts = [
+            "" if value is None else _text_cell(value) if isinstance(value, str) else form % value
+            for form, value in zip(self._formats, cells.values(), strict=True)
+        ]
+        self._file.write(",".join(texts) + "\n")
         self._file.flush()
 
     def close(self, **meta: Any) -> None:
@@ -237,12 +243,6 @@ def _parse_column(
 
 def _number_format(name: str) -> str:
     return "%.14g" if name == "t_s" else "%.7g"
-
-
-def _cell(name: str, value: Any) -> str:
-    if value is None:
-        return ""
-    return _text_cell(value) if isinstance(value, str) else _number_format(name) % value
 
 
 def _text_cell(text: str) -> str:

@@ -51,15 +51,17 @@ class SafeSet(Settings):
     def clearance_m(self, position_world: ArrayLike) -> Any:
         """The distance to the nearest limit, negative outside, for a position or an array."""
         position = np.asarray(position_world, float)
-        xy, z = position[..., :2], position[..., 2]
+        x, y, z = np.moveaxis(position, -1, 0) if position.ndim > 1 else position.tolist()
         distances = [
             z - self.floor_m,
             self.ceiling_m - z,
-            (self.fence_m - abs(xy)).min(axis=-1),
-            *(np.linalg.norm(position - s.centre_m, axis=-1) - s.radius_m for s in self.spheres),
-            *(np.linalg.norm(xy - c.centre_m, axis=-1) - c.radius_m for c in self.cylinders),
+            self.fence_m[0] - abs(x),
+            self.fence_m[1] - abs(y),
         ]
-        return np.min(distances, axis=0)
+        for keep_out in (*self.spheres, *self.cylinders):
+            offset = position[..., : len(keep_out.centre_m)] - keep_out.centre_m
+            distances.append(np.linalg.norm(offset, axis=-1) - keep_out.radius_m)
+        return np.minimum.reduce(distances) if position.ndim > 1 else np.float64(min(distances))
 
     def check_target(self, target_world: Triple) -> None:
         if len(target_world) != 3 or not all(map(math.isfinite, target_world)):
