@@ -117,7 +117,7 @@ def _read_archive(path: Path) -> tuple[dict[str, Any], list[Layer]]:
                 "not a Windward policy file. An SB3 model holds pickles and is never opened "
                 "here: name its run folder, or use Policy.from_model"
             )
-    with np.lib.npyio.NpzFile(path, allow_pickle=False) as arrays:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
         header = json.loads(arrays["header"].tobytes())
         if header["format"] != FORMAT:
             raise InputError("not a Windward policy file")

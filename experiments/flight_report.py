@@ -64,7 +64,7 @@ def _read(path: Path) -> Flight:
         warnings.append(f"{path} was cut short: {reason}.")
     if "target_z_m" not in log:
         warnings.append(f"{path} names no target, so it is scored against {metrics.TARGET_WORLD}.")
-    located = np.isfinite(metrics.position_error_world(flown)).all(axis=1)
+    located = np.isfinite(metrics.position_error_world(flown).sum(axis=1))
     if gaps := np.count_nonzero(~located):
         warnings.append(f"{path}: rows without a position are left out: {gaps}.")
         flown = flown.select(located)

@@ -4,8 +4,8 @@ import json
 import sys
 import tempfile
 import time
-import warnings
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack, contextmanager

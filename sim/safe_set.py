@@ -58,7 +58,8 @@ class SafeSet(Settings):
             self.fence_m[0] - abs(x),
             self.fence_m[1] - abs(y),
         ]
-        for keep_out in (*self.spheres, *self.cylinders):
+        keep_outs: list[Sphere | Cylinder] = [*self.spheres, *self.cylinders]
+        for keep_out in keep_outs:
             offset = position[..., : len(keep_out.centre_m)] - keep_out.centre_m
             distances.append(np.linalg.norm(offset, axis=-1) - keep_out.radius_m)
         return np.minimum.reduce(distances) if position.ndim > 1 else np.float64(min(distances))
