@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..agents import recipes
 from ..agents.classical import default_gains, tune
+from ..agents.classical.trial import Trial
 from ..agents.flying import EVALUATION_SEED, Controller, fly
 from ..agents.policy import Policy
 from ..sim.files import write_atomically
@@ -110,7 +111,9 @@ class Comparison:
 
     def _compile_flying(self) -> None:
         for name in self.classical:
-            _fly_briefly(self.task, default_gains(self.task, name))
+            gains = default_gains(self.task, name)
+            _fly_briefly(self.task, gains)
+            Trial(self.task.replace(episode_s=self.task.period_s), 1).totals(gains, 0)
 
 
 def fly_all(
