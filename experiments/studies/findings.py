@@ -82,7 +82,7 @@ def effect(first: pd.DataFrame, second: pd.DataFrame, column: str = "pos_rmse_m"
     if change.samples < seeds:  # those that are left are a biased sample
         verdict = f"only {change.samples} of {seeds} seeds have a value"
     if column == "pos_rmse_m" and any(crashes):  # a crash ends a flight, which flatters its error
-        verdict = f"{crashes[0]} crashes against {crashes[1]}"
+        verdict = f"crashes: {crashes[0]} against {crashes[1]}"
     return f"{change.mean:.2f}x ({bounds}: {verdict})"
 
 

@@ -10,6 +10,8 @@ import pandas as pd
 
 from ...agents.controllers import CLASSICAL
 from ...agents.flying import EVALUATION_SEED, Controller
+from ...safety import envelope_of
+from ...sim.errors import InputError
 from ...sim.files import digest_of
 from ...sim.tasks.settings import Task
 from ..config import Config, configured
@@ -135,14 +137,24 @@ def _train_and_fly(
     task, controller = _controller(folder, progress, arm, model, quick)
     tables, broken = [], set()
     for test in arm.tests:
-        if test.ladder in broken:
-            continue
         changed, seed = configured(task, test.changes), EVALUATION_SEED + arm.plan.seed
+        if test.ladder in broken or (test.ladder and _filter_refuses(changed)):
+            continue
         rows, _ = score_winds(changed, controller, test.winds, seed, flights)
         tables.append(rows.assign(**test.labels)[[*test.labels, *rows]])
         if test.ladder is not None and failed(rows).any():
             broken.add(test.ladder)
     pd.concat(tables).to_csv(folder / "rows.csv", index=False)
+
+
+def _filter_refuses(task: Task) -> bool:
+    """Whether its margins leave no room to fly. That level then counts as not held."""
+    try:
+        if task.safety == "robust":
+            envelope_of(task)
+    except InputError:
+        return True
+    return False
 
 
 def _controller(

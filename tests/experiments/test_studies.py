@@ -91,7 +91,7 @@ def test_an_error_that_a_crash_cut_short_is_not_called_lower():
     held = pd.DataFrame({"seed": [0, 1, 2], "pos_rmse_m": [0.2, 0.21, 0.22], "crashes": 0})
     crashed = held.assign(pos_rmse_m=[0.1, 0.1, 0.11], crashes=[0, 1, 0])
     assert "lower" in effect(crashed.assign(crashes=0), held)
-    assert effect(crashed, held).endswith("1 crashes against 0)")
+    assert effect(crashed, held).endswith("crashes: 1 against 0)")
 
 
 def test_every_robustness_test_is_a_different_valid_task():
@@ -113,6 +113,15 @@ def test_a_fault_is_raised_until_the_controller_fails_and_no_further(tmp_path, c
     payloads = results[results["stress"] == stress]
     assert list(zip(payloads["level"], payloads["crashes"], strict=True)) == [(10, 0), (300, 1)]
     assert f"{stress}, held on every seed: 10 by PID." in capsys.readouterr().out
+
+
+def test_a_level_that_the_filter_refuses_is_not_held(tmp_path):
+    plan, stress = make_plan("attitude", {"steps": 1, "validations": 0}), "Command delay, ms"
+    noise = "Sensor noise, times mocap's"
+    tests = [robustness.rung(*rung, plan.task.sensors) for rung in ((stress, 10), (noise, 100))]
+    one_arm = study.Study("refusal", "", [study.Arm({}, plan, tests)], lambda *_: [], 1, 1)
+    results = one_arm.run(RunOptions(out=tmp_path, jobs=1, quick=True))
+    assert list(results["stress"]) == [stress]
 
 
 def test_grid_trains_each_combination_and_resumes(tmp_path):
