@@ -121,7 +121,7 @@ def test_a_level_that_the_filter_refuses_is_not_held(tmp_path):
     tests = [robustness.rung(*rung, plan.task.sensors) for rung in ((stress, 10), (noise, 100))]
     one_arm = study.Study("refusal", "", [study.Arm({}, plan, tests)], lambda *_: [], 1, 1)
     results = one_arm.run(RunOptions(out=tmp_path, jobs=1, quick=True))
-    assert list(results["stress"]) == [stress]
+    assert set(results["stress"]) == {stress}
 
 
 def test_grid_trains_each_combination_and_resumes(tmp_path):
