@@ -41,12 +41,6 @@ def declare(path: Path) -> Study:
     return Study("grid", question, arms, functools.partial(conclude, list(arms[0].labels)))
 
 
-def winds_of(study: Study) -> list[Wind]:
-    """Every wind that a grid trains or tests in."""
-    tested = [wind for arm in study.arms for test in arm.tests for wind in test.winds.values()]
-    return [*(arm.plan.task.wind for arm in study.arms), *tested]
-
-
 def _axes(table: Config, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
     for key, values in table.items():
         if isinstance(values, dict):

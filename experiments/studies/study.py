@@ -14,6 +14,7 @@ from ...safety import envelope_of
 from ...sim.errors import InputError
 from ...sim.files import digest_of
 from ...sim.tasks.settings import Task
+from ...sim.wind.settings import Wind
 from ..config import Config, configured
 from ..plans import Plan, bare, classical_gains
 from ..report import Report, write_csv
@@ -59,12 +60,16 @@ class Study:
     flights: int = 4
     seeds: int = 3
 
+    def winds(self) -> list[Wind]:
+        """Every wind that it trains or tests in."""
+        tested = [wind for arm in self.arms for test in arm.tests for wind in test.winds.values()]
+        return [*(arm.plan.task.wind for arm in self.arms), *tested]
+
     def run(self, options: RunOptions, steps: int | None = None) -> pd.DataFrame:
         """Run or resume. `steps` replaces the longest training, and scales the others with it."""
         arms, quick = self._budgeted(steps, options.quick), options.quick
         seeds, flights = options.seed_list(self.seeds), 1 if quick else self.flights
-        winds = [wind for arm in arms for test in arm.tests for wind in test.winds.values()]
-        records = {w.record for w in winds + [arm.plan.task.wind for arm in arms] if w.record}
+        records = {wind.record for wind in self.winds() if wind.record}
         settings = {"seeds": seeds, "flights": flights, "arms": dict(enumerate(arms))}
         settings["records"] = [digest_of(Path(record)) for record in sorted(records)]
         with Experiment(self.name, settings, options) as experiment:

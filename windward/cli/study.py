@@ -43,5 +43,5 @@ def command(name: str, steps: int | None, **options: Any) -> None:
         study = importlib.import_module(module, __package__).declare()
     else:
         study = grid.declare(Path(name))
-        show_inputs([], grid.winds_of(study))  # a record's fault shows now, not after the training
+        show_inputs([], study.winds())  # a record's fault shows now, not after the training
     study.run(RunOptions(**options), steps)
